@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"bytes"
+	"embed"
+	"os"
+	"path/filepath"
+	"slices"
+	"text/template"
+)
+
+//go:embed config
+var configFiles embed.FS
+
+var configTemplates = template.Must(template.ParseFS(configFiles, "config/*"))
+
+// configure writes the node's files, in a folder that only its owner can enter.
+func (n *Node) configure(opts Options, all []*Node) error {
+	if err := os.MkdirAll(n.dir, 0o700); err != nil {
+		return err
+	}
+	type replica struct {
+		Host string
+		Port int
+	}
+	replicas := make([]replica, len(all))
+	for i, peer := range all {
+		replicas[i] = replica{loopback, peer.tcpPort}
+	}
+	data := struct {
+		*Node
+		Dir, Admin, Cluster string
+		Users               []User
+		Shards              [][]replica
+	}{
+		Node: n, Dir: n.dir, Admin: Admin, Cluster: Cluster,
+		Users: opts.Users, Shards: slices.Collect(slices.Chunk(replicas, max(opts.Replicas, 1))),
+	}
+	for _, t := range configTemplates.Templates() {
+		var text bytes.Buffer
+		if err := t.Execute(&text, data); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(n.dir, t.Name()), text.Bytes(), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}

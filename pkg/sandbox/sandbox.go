@@ -1,0 +1,121 @@
+// Package sandbox runs a real ClickHouse on loopback, without Docker.
+//
+// Each node is "clickhouse local" with its ports open, in a child process that
+// cannot outlive its parent. It has no Keeper, so Replicated tables, ON CLUSTER,
+// CREATE USER and the async insert queue are not available.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// Admin is the user that holds every privilege, and that DSN logs in as.
+	Admin = "sandbox"
+	// Cluster names the cluster of all nodes. It is the value of the {cluster} macro.
+	Cluster = "sandbox"
+)
+
+// Options describes a sandbox. The zero value is one node in UTC, on free ports,
+// whose data is deleted by Close.
+type Options struct {
+	// Dir keeps the data past Close, for a later Start to carry on with.
+	Dir string
+	// Timezone is the server's zone, such as "Asia/Kolkata".
+	Timezone string
+	// Users exist beside Admin, and share its password.
+	Users []User
+	// Shards times Replicas processes are started. Replicas do not replicate:
+	// they are only listed as such in the cluster.
+	Shards, Replicas int
+	// TCPPort and HTTPPort are those of the first node.
+	TCPPort, HTTPPort int
+	// OnDownload is called before the engine is fetched, which happens once per user.
+	OnDownload func()
+}
+
+// User is an account with limited rights.
+type User struct {
+	Name string
+	// Grants are statements without their TO clause, such as "GRANT SELECT ON db.*".
+	Grants []string
+	// Readonly is the value of the user's readonly setting.
+	Readonly int
+}
+
+// Server is a running sandbox. It forwards to its first node.
+type Server struct {
+	*Node
+	// Nodes are ordered by shard, then by replica.
+	Nodes []*Node
+
+	scratch string // deleted by Close; empty when the caller chose the folder
+}
+
+// Start returns once every node answers. ctx bounds the start only: the nodes
+// run until Close, or until this process ends. The program must have called Main.
+func Start(ctx context.Context, opts Options) (*Server, error) {
+	engine, err := findEngine(ctx, opts.OnDownload)
+	if err != nil {
+		return nil, fmt.Errorf("sandbox: %w", err)
+	}
+	s := &Server{}
+	if err := s.start(ctx, engine, opts); err != nil {
+		return nil, errors.Join(fmt.Errorf("sandbox: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, engine engine, opts Options) (err error) {
+	if opts.Dir == "" {
+		if s.scratch, err = os.MkdirTemp("", "orchestrate-sandbox-"); err != nil {
+			return err
+		}
+	}
+	dir, err := filepath.Abs(cmp.Or(opts.Dir, s.scratch))
+	if err != nil {
+		return err
+	}
+	password := rand.Text()
+	for shard := range max(opts.Shards, 1) {
+		for replica := range max(opts.Replicas, 1) {
+			s.Nodes = append(s.Nodes, &Node{
+				Shard: shard + 1, Replica: replica + 1, engine: engine, password: password,
+				timezone: cmp.Or(opts.Timezone, "UTC"),
+				dir:      filepath.Join(dir, "node"+strconv.Itoa(len(s.Nodes)+1)),
+			})
+		}
+	}
+	s.Node = s.Nodes[0]
+	s.tcpPort, s.httpPort = opts.TCPPort, opts.HTTPPort
+	if err := assignPorts(ctx, s.Nodes); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, n := range s.Nodes {
+		group.Go(func() error {
+			if err := n.configure(opts, s.Nodes); err != nil {
+				return err
+			}
+			return n.Restart(ctx)
+		})
+	}
+	return group.Wait()
+}
+
+// Close kills every node, and deletes the data unless Options.Dir was set.
+func (s *Server) Close() error {
+	for _, n := range s.Nodes {
+		n.Kill()
+	}
+	return os.RemoveAll(s.scratch)
+}
