@@ -1,5 +1,5 @@
-// Package plan loads, validates and compares plan files. A plan holds all that
-// is particular to one table; it needs no server.
+// Package plan loads and validates plan files. A plan holds all that is
+// particular to one table; it needs no server.
 package plan
 
 import "time"
@@ -73,9 +73,9 @@ type Signature struct {
 	// Key compares a key instead: "sorting" or "partition".
 	Key string `yaml:"key,omitempty"`
 	// Old is the value in the old table.
-	Old string `yaml:"old"`
+	Old string `yaml:"old,omitempty"`
 	// New is the value in the new table.
-	New string `yaml:"new"`
+	New string `yaml:"new,omitempty"`
 
 	At Position `yaml:"-"`
 }
@@ -161,9 +161,6 @@ type Pace struct {
 	Signals []Signal `yaml:"signals,omitempty"`
 }
 
-// Size is a count of bytes, written as a number or as "4 GiB".
-type Size uint64
-
 // Limit has two thresholds. Zero turns one off.
 type Limit struct {
 	// Wait pauses the work while the value is above it.
@@ -201,6 +198,9 @@ const (
 	Wrap     Kind = "wrap"
 	SQL      Kind = "sql"
 )
+
+// Kinds lists every kind of stage, in the order in which they run. An sql stage has no fixed place.
+var Kinds = []Kind{Copy, CatchUp, Verify, Exchange, Wrap, SQL}
 
 // Step is what every stage and every way back may carry.
 type Step struct {
@@ -340,10 +340,4 @@ type Rehearsal struct {
 	Schema Template `yaml:"schema,omitempty"`
 	// Rows is a SELECT that makes realistic values. Columns that it omits are generated from their types.
 	Rows Template `yaml:"rows,omitempty"`
-}
-
-// Position is a place in a plan file.
-type Position struct {
-	File         string
-	Line, Column int
 }
