@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha512"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -59,7 +60,7 @@ func (r release) fetch(ctx context.Context, onDownload func()) (string, error) {
 		return path, nil
 	}
 	if _, err := exec.LookPath("npm"); err != nil {
-		return "", fmt.Errorf("install npm to have it downloaded: %w", err)
+		return "", errors.New("npm, which downloads it, is not installed")
 	}
 	if onDownload != nil {
 		onDownload()

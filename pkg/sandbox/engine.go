@@ -2,20 +2,29 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/ebitengine/purego"
 )
 
-// engineVar marks a process as an engine child, and holds its engine.
-const engineVar = "ORCHESTRATE_SANDBOX_ENGINE"
+const (
+	// engineVar marks a process as an engine child, and holds its engine.
+	engineVar = "ORCHESTRATE_SANDBOX_ENGINE"
+	// scratchVar names the folder that the child deletes if its parent dies first.
+	scratchVar = "ORCHESTRATE_SANDBOX_SCRATCH"
+	// lifelineFD is the first of exec.Cmd.ExtraFiles.
+	lifelineFD = 3
+)
 
 // engine is a way to run "clickhouse local": chDB's library, or ClickHouse's own program.
 type engine struct{ kind, path string }
@@ -26,6 +35,13 @@ const (
 )
 
 func (e engine) env() string { return engineVar + "=" + e.kind + ":" + e.path }
+
+func (e engine) String() string {
+	if e.kind == program {
+		return e.path + " (which must be 26.5 or later)"
+	}
+	return "ClickHouse"
+}
 
 // findEngine prefers what the user named, then the pinned library, whose
 // behaviour is the tested one, then a program on PATH.
@@ -60,15 +76,28 @@ func Main() {
 	os.Exit(1)
 }
 
+func descriptorPath(fd uintptr) string { return fmt.Sprintf("/dev/fd/%d", fd) }
+
+// run appends a pipe to args, which end in a list of query files. Waiting to read
+// it keeps the engine up with no statement of its own in system.processes.
 func (e engine) run(args []string) error {
 	if e.kind == program {
-		return syscall.Exec(e.path, append([]string{e.path, "local"}, args...), os.Environ())
+		return syscall.Exec(e.path, slices.Concat([]string{e.path, "local"}, args, []string{descriptorPath(lifelineFD)}), os.Environ())
 	}
 	go func() {
-		// The engine also ends when stdin does, but waits for running statements first.
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		// With the parent gone there is nobody to report an error to.
+		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
+		_ = os.RemoveAll(os.Getenv(scratchVar))
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}()
+	silent, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer silent.Close()
+	defer writer.Close()
+	args = append(args, descriptorPath(silent.Fd()))
+
 	lib, err := purego.Dlopen(e.path, purego.RTLD_NOW)
 	if err != nil {
 		return err
@@ -86,8 +115,10 @@ func (e engine) run(args []string) error {
 	if err != nil {
 		return err
 	}
+	// As in a server, a client that hangs up is an error on one socket and no more.
+	signal.Ignore(syscall.SIGPIPE)
 	handleSignals(0)
 	result := commandLine(int32(len(argv)-1), argv)
 	runtime.KeepAlive(argv)
-	return fmt.Errorf("the engine ended: %s", resultError(result))
+	return errors.New(resultError(result))
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/creack/pty"
 )
 
 const (
@@ -30,6 +32,7 @@ type Node struct {
 
 	engine            engine
 	dir, password     string
+	scratch           string
 	timezone          string
 	tcpPort, httpPort int
 
@@ -100,7 +103,7 @@ func (n *Node) Restart(ctx context.Context) error {
 		case <-exited:
 			n.kill()
 			output, _ := os.ReadFile(n.outputPath())
-			return fmt.Errorf("ClickHouse stopped while starting: %s", bytes.TrimSpace(output))
+			return fmt.Errorf("%s stopped while starting: %s", n.engine, bytes.TrimSpace(output))
 		case <-ctx.Done():
 			n.kill()
 			return fmt.Errorf("waiting for ClickHouse on %s: %w", n.Addr(), ctx.Err())
@@ -112,8 +115,8 @@ func (n *Node) Restart(ctx context.Context) error {
 
 func (n *Node) outputPath() string { return filepath.Join(n.dir, "output.log") }
 
-// spawn runs this program again as the engine. The child's stdin is its
-// lifeline: the kernel closes it however this process ends.
+// spawn runs this program again as the engine. The child's lifeline is a pipe,
+// which the kernel closes however this process ends.
 func (n *Node) spawn() (exited <-chan struct{}, err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -125,24 +128,37 @@ func (n *Node) spawn() (exited <-chan struct{}, err error) {
 	}
 	defer output.Close()
 
-	cmd := exec.Command(self,
+	// Unless it is interactive, on a terminal, "clickhouse local" aborts at the first
+	// wrong password, unknown database or reset connection (ClickHouse issue 115666).
+	keyboard, terminal, err := pty.Open()
+	if err != nil {
+		return nil, fmt.Errorf("open a terminal for ClickHouse: %w", err)
+	}
+	defer terminal.Close()
+	lifeline, held, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, keyboard.Close())
+	}
+	defer lifeline.Close()
+	release := func() error { return errors.Join(keyboard.Close(), held.Close()) }
+
+	cmd := exec.Command(self, "--interactive",
 		"--config-file", "config.xml", "--path", filepath.Join(n.dir, "data"), "--listen_host", loopback,
 		"--tcp_port", strconv.Itoa(n.tcpPort), "--http_port", strconv.Itoa(n.httpPort),
-		"--queries-file", "start.sql", "/dev/stdin")
+		"--queries-file", "start.sql")
 	cmd.Dir = n.dir
-	cmd.Env = append(os.Environ(), n.engine.env(), "TZ="+n.timezone)
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Env = append(os.Environ(), n.engine.env(), scratchVar+"="+n.scratch, "TZ="+n.timezone)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, output, output
+	cmd.ExtraFiles = []*os.File{lifeline}
 	// A group of its own keeps Ctrl-C from the engine, so that the parent can still clean up in it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, release())
 	}
 	done := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // Its output says more than its exit status.
+		_ = release()
 		close(done)
 	}()
 	n.stop = func() {

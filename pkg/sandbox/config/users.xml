@@ -1,6 +1,9 @@
 <clickhouse>
   <profiles>
-    <default/>
+    <!-- Every profile inherits this one. A server does not read a bare expression as a SELECT. -->
+    <default><implicit_select>0</implicit_select></default>
+    <!-- The engine must log in as "default" with no password, and any user can read files through file().
+         It takes the only session before a port opens, and never lets go, so nobody else can be that user. -->
     <engine><max_sessions_for_user>1</max_sessions_for_user></engine>
     {{- range $i, $user := .Users}}
     <user{{$i}}><readonly>{{.Readonly}}</readonly></user{{$i}}>

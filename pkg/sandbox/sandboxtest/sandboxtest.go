@@ -31,7 +31,7 @@ var client = http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 func Main(m *testing.M) {
 	sandbox.Main()
 	startShared = sync.OnceValue(func() (err error) {
-		shared, err = sandbox.Start(context.Background(), sandbox.Options{})
+		shared, err = sandbox.Start(context.Background(), sandbox.Options{Eager: true})
 		return err
 	})
 	code := m.Run()
@@ -55,9 +55,10 @@ func Server(t testing.TB) *sandbox.Server {
 	return shared
 }
 
-// Start returns a server of the test's own, which is closed when the test ends.
+// Start returns an eager server of the test's own, which is closed when the test ends.
 func Start(t testing.TB, opts sandbox.Options) *sandbox.Server {
 	t.Helper()
+	opts.Eager = true
 	s, err := sandbox.Start(t.Context(), opts)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
