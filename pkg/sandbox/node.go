@@ -94,6 +94,10 @@ func (n *Node) Restart(ctx context.Context) error {
 
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
+	// An interactive engine that cannot listen says so and stays up, so look first.
+	if err := assignPorts(ctx, []*Node{n}); err != nil {
+		return err
+	}
 	exited, err := n.spawn()
 	if err != nil {
 		return err
@@ -193,7 +197,9 @@ func assignPorts(ctx context.Context, nodes []*Node) error {
 				return fmt.Errorf("%w; choose another port", err)
 			}
 			defer l.Close()
-			*port = l.Addr().(*net.TCPAddr).Port
+			if *port == 0 {
+				*port = l.Addr().(*net.TCPAddr).Port
+			}
 		}
 	}
 	return nil

@@ -1,9 +1,12 @@
 package sandbox_test
 
 import (
+	"errors"
+	"net"
 	"net/netip"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"orchestrate/pkg/sandbox"
@@ -37,9 +40,13 @@ func TestDataSurvivesACrash(t *testing.T) {
 	db := sandboxtest.On(t, s.Node)
 	db.Exec("CREATE TABLE t ENGINE = MergeTree ORDER BY k AS SELECT 7 AS k", "SYSTEM FLUSH LOGS")
 	s.Kill()
-	if err := s.Restart(t.Context()); err != nil {
-		t.Fatal(err)
+	squatter, err := net.Listen("tcp", s.HTTPAddr())
+	must(t, err)
+	if err := s.Restart(t.Context()); !errors.Is(err, syscall.EADDRINUSE) {
+		t.Errorf("restart on a taken port: %v", err)
 	}
+	must(t, squatter.Close())
+	must(t, s.Restart(t.Context()))
 	want(t, db, "SELECT k FROM t", "7")
 	want(t, db, "SELECT serverTimezone()", "Asia/Kolkata")
 	db.Exec("SYSTEM FLUSH LOGS")
