@@ -1,0 +1,126 @@
+package compare
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/mapping"
+	"orchestrate/sqltmpl"
+)
+
+// OwnMark is a literal that stands in every delete of the tool's own.
+const OwnMark = "'deleted by orchestrate'"
+
+// deleteBytes bounds the keys in one mutation, whose text must fit a Keeper node of 1 MiB.
+const deleteBytes = 400 << 10
+
+// Repair makes To equal to From on some keys. A mutation is slow, so it deletes
+// only where an insert would not be enough.
+func (p Pair) Repair(ctx context.Context, diffs []Diff) error {
+	var stale []mapping.Key
+	copies := map[mapping.Key]uint64{}
+	for _, d := range diffs {
+		switch {
+		case !d.Outranks:
+			stale = append(stale, d.Key)
+			copies[d.Key] = d.Source
+		case p.Keyed:
+			copies[d.Key] = 1
+		default:
+			copies[d.Key] = d.Source - d.Target
+		}
+	}
+	if len(stale) > 0 {
+		rows, err := ch.Select[Located](ctx, p.Conn, sqltmpl.Render("repair.locate", side{Side: p.To, Where: p.To.Among(stale)}))
+		if err != nil {
+			return err
+		}
+		if err := DeleteRows(ctx, p, rows, func(rows []Located) string { return p.To.Among(KeysOf(rows)) }); err != nil {
+			return err
+		}
+	}
+	return p.Carry(ctx, copies)
+}
+
+// Carry inserts into To the given number of copies of each key's current row in From.
+func (p Pair) Carry(ctx context.Context, copies map[mapping.Key]uint64) error {
+	byCount := map[uint64][]mapping.Key{}
+	for key, n := range copies {
+		if n > 0 {
+			byCount[n] = append(byCount[n], key)
+		}
+	}
+	for n, keys := range byCount {
+		err := p.Conn.Exec(ctx, sqltmpl.Render("repair.carry", struct {
+			mapping.Route
+			Where  string
+			Copies uint64
+		}{p.Route, p.From.Among(keys), n}), ch.Set("optimize_on_insert", 1))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Located is a key, and a partition of To that holds rows of it.
+type Located struct {
+	mapping.Key
+	Partition string
+}
+
+// Place returns the Located itself, for the types that embed one.
+func (l Located) Place() Located { return l }
+
+// Placed is anything that embeds a Located.
+type Placed interface{ Place() Located }
+
+// KeysOf lists the keys of some rows.
+func KeysOf[T Placed](rows []T) []mapping.Key {
+	keys := make([]mapping.Key, len(rows))
+	for i, row := range rows {
+		keys[i] = row.Place().Key
+	}
+	return keys
+}
+
+// Deletion is a condition on the rows of one partition.
+type Deletion struct{ Partition, Where string }
+
+// DeleteRows deletes rows from To in as few mutations as their size allows.
+// where gives the condition for some rows of one partition.
+func DeleteRows[T Placed](ctx context.Context, p Pair, rows []T, where func([]T) string) error {
+	byPartition := map[string][]T{}
+	for _, row := range rows {
+		byPartition[row.Place().Partition] = append(byPartition[row.Place().Partition], row)
+	}
+	var deletions []Deletion
+	for _, partition := range slices.Sorted(maps.Keys(byPartition)) {
+		rows := byPartition[partition]
+		for some := range slices.Chunk(rows, max(1, deleteBytes/2/(len(rows[0].Place().Literal)+48))) {
+			deletions = append(deletions, Deletion{partition, where(some)})
+		}
+	}
+	return p.Delete(ctx, deletions)
+}
+
+// Delete runs deletions on To and waits for them on every replica. It sends nothing for an empty list.
+func (p Pair) Delete(ctx context.Context, deletions []Deletion) error {
+	for len(deletions) > 0 {
+		n, size := 1, len(deletions[0].Where)
+		for ; n < len(deletions) && size+len(deletions[n].Where) <= deleteBytes; n++ {
+			size += len(deletions[n].Where)
+		}
+		err := p.Conn.Exec(ctx, sqltmpl.Render("repair.delete", struct {
+			Table, Mark string
+			Deletes     []Deletion
+		}{p.To.Name, OwnMark, deletions[:n]}))
+		if err != nil {
+			return err
+		}
+		deletions = deletions[n:]
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package mapping
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Term is one value, spelled for each table.
+type Term struct{ Old, New, Type string }
+
+func (t Term) on(s Side) string {
+	if s.old {
+		return t.Old
+	}
+	return t.New
+}
+
+var literalType = regexp.MustCompile(`^(U?Int(8|16|32|64)$|String|FixedString|UUID|Date|Enum|Bool|IPv)`)
+
+// literal reports whether every value of the term reads back from text exactly, and compares plainly.
+func (t Term) literal() bool { return literalType.MatchString(t.Type) }
+
+// write is SQL that writes the value of expr as an SQL literal. Times become
+// epochs, since local times repeat when clocks go back.
+func (t Term) write(expr string) string {
+	switch {
+	case strings.HasPrefix(t.Type, "DateTime64"):
+		// Padded, or a short epoch would be read as a year.
+		return fmt.Sprintf("if(reinterpretAsInt64(%s) < 0, concat('fromUnixTimestamp64Nano(', toString(toInt64(toDecimal256(%[1]s, 9) * 1000000000)), ')'), "+
+			"concat('''', leftPad(toDecimalString(toDecimal128(%[1]s, 9), 9), 21, '0'), ''''))", expr)
+	case strings.HasPrefix(t.Type, "DateTime"):
+		return "toString(toUInt32(" + expr + "))"
+	}
+	return "substring(toString(tuple(" + expr + ")), 2, -1)"
+}
+
+// Axis is a list of terms by which rows are sorted or picked.
+type Axis []Term
+
+// On spells the terms for one side.
+func (a Axis) On(s Side) []string {
+	exprs := make([]string, len(a))
+	for i, t := range a {
+		exprs[i] = t.on(s)
+	}
+	return exprs
+}
+
+// Point is SQL that writes the values of exprs as an array of literals.
+func (a Axis) Point(exprs []string) string {
+	literals := make([]string, len(a))
+	for i, t := range a {
+		literals[i] = t.write(exprs[i])
+	}
+	return "CAST([" + strings.Join(literals, ", ") + "], 'Array(String)')"
+}
+
+// Tuple is SQL that writes the values of exprs as one literal.
+func (a Axis) Tuple(exprs []string) string {
+	return "concat('(', arrayStringConcat(" + a.Point(exprs) + ", ', '), ')')"
+}
+
+// Range is the part of an axis from one point up to, but without, another. An empty point leaves that end open.
+type Range struct {
+	From []string `json:"from,omitempty"`
+	To   []string `json:"to,omitempty"`
+}
+
+// Within is the condition for a range. It is spelled out term by term, since a comparison of tuples prunes nothing.
+func (a Axis) Within(s Side, r Range) string {
+	exprs := a.On(s)
+	return "(" + beyond(exprs, r.From, ">", ">=") + " AND " + beyond(exprs, r.To, "<", "<") + ")"
+}
+
+func beyond(exprs, point []string, op, lastOp string) string {
+	switch len(point) {
+	case 0:
+		return "1"
+	case 1:
+		return fmt.Sprintf("(%s) %s %s", exprs[0], lastOp, point[0])
+	}
+	return fmt.Sprintf("((%s) %s %s OR (%[1]s) = %[3]s AND %s)", exprs[0], op, point[0], beyond(exprs[1:], point[1:], op, lastOp))
+}
+
+// Key names the rows of one identity. The server writes Literal, and it goes back unchanged.
+type Key struct {
+	Literal string
+	ID      uint64
+}
+
+func (k Key) String() string {
+	if k.ID == 0 {
+		return k.Literal
+	}
+	return fmt.Sprintf("%s #%016x", k.Literal, k.ID)
+}
+
+// Among is the condition for a list of keys, which must not be empty.
+func (s Side) Among(keys []Key) string {
+	literals, ids := make([]string, len(keys)), make([]string, len(keys))
+	for i, k := range keys {
+		literals[i], ids[i] = k.Literal, strconv.FormatUint(k.ID, 10)
+	}
+	condition := "1"
+	if len(s.Key) > 0 {
+		condition = "(" + strings.Join(s.Key, ", ") + ") IN (" + strings.Join(literals, ", ") + ")"
+	}
+	if s.ID != zero {
+		condition += " AND " + s.ID + " IN (" + strings.Join(ids, ", ") + ")"
+	}
+	return "(" + condition + ")"
+}
