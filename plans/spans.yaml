@@ -47,9 +47,6 @@ changes:
   deleted:
     where: source_table = 'spans'
 
-migrations:
-  baseline: "000115"
-
 rehearsal:
   schema: ../examples/spans/schema.sql
   rows: ../examples/spans/rows.sql

@@ -23,9 +23,6 @@ changes:
   deleted:
     where: source_table = 'traces'
 
-migrations:
-  baseline: "000114"
-
 rehearsal:
   schema: ../examples/traces/schema.sql
   rows: ../examples/traces/rows.sql

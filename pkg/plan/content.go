@@ -2,9 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"orchestrate/pkg/sqltext"
 )
 
 // Stage returns the first stage of a kind. Only sql stages can be several.
@@ -22,8 +23,8 @@ func (p *Plan) Stage(kind Kind) (Stage, bool) {
 // wording is part of the ledger's format.
 func (p *Plan) Content() []string {
 	var lines []string
-	for _, t := range p.Tables.roles() {
-		lines = append(lines, fmt.Sprintf("table %s: %s", t.key, t.name))
+	for _, t := range p.Tables.Roles() {
+		lines = append(lines, fmt.Sprintf("table %s: %s", t.Key, t.Name))
 	}
 	add := func(what, sql string) {
 		if sql = Normalize(sql); sql != "" {
@@ -40,38 +41,35 @@ func (p *Plan) Content() []string {
 	return lines
 }
 
-type role struct{ key, name string }
+// Role is a table's name with its key under `tables`.
+type Role struct{ Key, Name string }
 
-func (t Tables) roles() []role {
-	return []role{
+// Roles lists the tables.
+func (t Tables) Roles() []Role {
+	return []Role{
 		{"live", t.Live}, {"successor", t.Successor}, {"local", t.Local},
 		{"backup", t.Backup}, {"rollback_backup", t.RollbackBackup},
 	}
 }
 
-// sqlToken matches quoted text, a run of space and comments (group 1), or any one character.
-var sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`(?:[^`\\\\]|\\\\.)*`" +
-	`|\$\w*\$.*?\$\w*\$|((?:\s|(?:--|//|#[ !])[^\n]*|/\*.*?\*/)+)|\w+|.`)
-
-// Normalize lays SQL out in one way, so that texts which differ only in comments,
-// line breaks, indentation and the space around brackets and commas are equal.
-// Quoted text is untouched. The result is for comparing and showing, never for running.
+// Normalize lays SQL out in one way, so that texts which differ only in comments and
+// spacing are equal. Quoted text is untouched. The result is for comparing and showing,
+// never for running.
 func Normalize(sql string) string {
+	is := func(t sqltext.Token, symbols string) bool {
+		return t.Kind == sqltext.Symbol && strings.Contains(symbols, t.Text)
+	}
 	var out strings.Builder
-	var previous string
-	spaced := false
-	for _, match := range sqlToken.FindAllStringSubmatch(sql, -1) {
-		token := match[0]
-		if match[1] != "" {
-			spaced = true
-			continue
-		}
-		tight := previous == "" || previous == "(" || previous == "[" || token == ")" || token == "]" || token == ","
-		if !tight && (spaced || previous == ",") {
+	var last sqltext.Token
+	for i, token := range sqltext.Tokens(sql) {
+		opens, closes := is(last, "([{."), is(token, ")]},.;")
+		call := is(token, "([") && last.Kind != sqltext.Symbol
+		operator := is(last, "<>=!|:-") && is(token, "<>=|:")
+		if i > 0 && !opens && !closes && !call && !operator {
 			out.WriteByte(' ')
 		}
-		out.WriteString(token)
-		previous, spaced = token, false
+		out.WriteString(token.Text)
+		last = token
 	}
 	return out.String()
 }

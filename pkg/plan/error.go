@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"orchestrate/pkg/sqltext"
 )
 
 // Position is a place in a plan file.
@@ -31,7 +33,10 @@ type Problem struct {
 	Fix   string   `json:"fix"`
 }
 
-func (p Problem) String() string { return fmt.Sprintf("%s: %s; %s", p.At, p.Cause, p.Fix) }
+// String is one line that is safe to print on a terminal.
+func (p Problem) String() string {
+	return sqltext.Printable(fmt.Sprintf("%s: %s; %s", p.At, p.Cause, p.Fix))
+}
 
 // Error is every error of Load and LoadFS. It holds at least one problem, in file order.
 type Error struct {

@@ -46,7 +46,7 @@ var defaults string
 
 // Load reads the plan in a file. Any error is an *Error.
 func Load(file string) (*Plan, error) {
-	return load(func(name string) (fs.File, error) { return os.Open(name) }, file) //nolint:gosec // The user names the plan.
+	return load(func(name string) (fs.File, error) { return os.Open(name) }, file)
 }
 
 // LoadFS is Load for a plan whose bases and templates are all in fsys.
@@ -149,7 +149,7 @@ func (l *loader) readBytes(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 }
 

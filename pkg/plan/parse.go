@@ -37,13 +37,20 @@ func (l *loader) parse(file, text string) (node, bool) {
 	return root, len(l.problems) == before
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var (
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// fromZero matches the complaints whose lines the parser counts from 0.
+	fromZero = regexp.MustCompile(`^did not find expected (key|node content|',' or|'-'|<document)`)
+)
 
 // syntaxError places the parser's complaint. The parser gives no column, and for
 // a tab it names the line where the enclosing value began.
 func (l *loader) syntaxError(file, text string, err error) {
 	match := yamlError.FindStringSubmatch(err.Error())
 	number, _ := strconv.Atoi(match[1])
+	if fromZero.MatchString(match[2]) {
+		number++
+	}
 	lines := strings.Split(text, "\n")
 	number = min(max(number, 1), len(lines))
 	indent := func(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
@@ -56,7 +63,7 @@ func (l *loader) syntaxError(file, text string, err error) {
 		}
 	}
 	l.add(Position{file, number, len(indent(lines[number-1])) + 1},
-		"from this line on, check the indentation, and quote any value that holds `: ` or starts with a symbol",
+		"from this line on, check the indentation, and quote any value that holds `: ` or `?`, or starts with a symbol",
 		"invalid YAML: %s", match[2])
 }
 

@@ -63,8 +63,8 @@ func (l *loader) tables(p *Plan, root node) {
 		l.add(root.get("ledger").at, "leave a field out for its default", "the ledger needs a table, and a keeper_path that starts with /")
 	}
 	claim("ledger.table", p.Ledger.Table, root.get("ledger").at)
-	for _, t := range p.Tables.roles() {
-		claim("tables."+t.key, t.name, root.get("tables").get(t.key).at)
+	for _, t := range p.Tables.Roles() {
+		claim("tables."+t.Key, t.Name, root.get("tables").get(t.Key).at)
 	}
 	if bridge := p.Changes.Deleted; bridge != nil {
 		claim("changes.deleted.table", bridge.Table, bridge.At)
