@@ -64,11 +64,11 @@ func FuzzLoad(f *testing.F) {
 		if err != nil {
 			t.Fatalf("not a *plan.Error: %v", err)
 		}
-		order := ""
+		var order strings.Builder
 		for _, s := range p.Stages {
-			order += string(s.Uses) + " "
+			order.WriteString(string(s.Uses) + " ")
 		}
-		if !safeOrder.MatchString(order) || len(p.Accept) == 0 || len(p.Finalize.Confirm) == 0 || p.Pace.Workers < 1 {
+		if !safeOrder.MatchString(order.String()) || len(p.Accept) == 0 || len(p.Finalize.Confirm) == 0 || p.Pace.Workers < 1 {
 			t.Fatalf("an unsafe plan loaded: %+v", p)
 		}
 	})

@@ -171,10 +171,10 @@ func TestLoadFromDisk(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	bomb := "x-0: &a0 [x]\n"
+	bomb := []byte("x-0: &a0 [x]\n")
 	chain := files{"p.yaml": "extends: 1.yaml", fmt.Sprint(plan.MaxExtends, ".yaml"): minimal}
 	for i := 1; i < plan.MaxExtends; i++ {
-		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 100))
+		bomb = fmt.Appendf(bomb, "x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 100))
 		chain[fmt.Sprint(i, ".yaml")] = fmt.Sprintf("extends: %d.yaml", i+1)
 	}
 	chain.mustLoad(t)
@@ -183,7 +183,7 @@ func TestLimits(t *testing.T) {
 	for want, f := range map[string]files{
 		"larger than the limit of 1.0 MiB":   {"p.yaml": minimal + "#" + large + large},
 		`template "q.sql": it is larger`:     {"p.yaml": minimal + "rehearsal: {rows: q.sql}", "q.sql": large + large + "a"},
-		"more than 20000 keys and values":    {"p.yaml": bomb},
+		"more than 20000 keys and values":    {"p.yaml": string(bomb)},
 		"more than 8.0 MiB of text":          {"p.yaml": "x-a: &a " + large + "\nx-b: [" + strings.Repeat("*a, ", 20) + "]"},
 		"nested more than 32 deep":           {"p.yaml": "x-a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40)},
 		"an alias inside its own anchor":     {"p.yaml": "x-a: &a {<<: *a}"},

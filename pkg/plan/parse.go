@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -60,6 +61,12 @@ func (l *loader) syntaxError(file, text string, err error) {
 				l.add(Position{file, i + 1, tab + 1}, "YAML allows only spaces there", "the line is indented with a tab")
 				return
 			}
+		}
+	}
+	for i := max(number-2, 0); i < number; i++ {
+		if before, _, found := strings.Cut(lines[i], "\u00a0"); found {
+			l.add(Position{file, i + 1, utf8.RuneCountInString(before) + 1}, "replace it with a plain space", "invalid YAML at a no-break space: %s", match[2])
+			return
 		}
 	}
 	l.add(Position{file, number, len(indent(lines[number-1])) + 1},
