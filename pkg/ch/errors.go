@@ -12,6 +12,7 @@ import (
 
 // The server's error codes that the tool acts on.
 const (
+	BadArguments    = 36
 	UnknownTable    = 60
 	UnknownDatabase = 81
 	Timeout         = 159

@@ -128,7 +128,7 @@ func Repeatable(expr string) bool {
 		}
 		call := len(following) > 0 && following[0].Is("(")
 		switch {
-		case word == "select", word == "_part", strings.HasPrefix(word, "_part_"), strings.HasPrefix(word, "_block_"),
+		case word == "select", strings.HasPrefix(word, "_part"), strings.HasPrefix(word, "_block_"),
 			call && slices.ContainsFunc(volatile, func(prefix string) bool { return strings.HasPrefix(word, prefix) }),
 			word == "in" && namesTable(following):
 			return false

@@ -1,0 +1,221 @@
+// Package reconcile carries the tail of a swap into the live table: whatever the
+// parked table received after the snapshot was taken. It serves both directions.
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/changes"
+	"orchestrate/pkg/compare"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/mapping"
+	"orchestrate/pkg/sqltext"
+	"orchestrate/sqltmpl"
+)
+
+// maxRounds is far more than a batch needs: one to act, one to see it done, and one for each race lost.
+const maxRounds = 12
+
+// Sweep works on one shard. Its From is the parked table, and its To the live one.
+type Sweep struct {
+	changes.Feed
+	// Base, Staging and Journal are quoted names.
+	Base, Staging, Journal string
+	// Snapshot marks the live table as Base holds it.
+	Snapshot changes.Mark
+	// Inserted and Removed are when the sweep last added and deleted a row.
+	Inserted, Removed time.Time
+}
+
+// Tally counts the keys that changed in the tail, by how they stand in the live table.
+type Tally struct {
+	Present    uint64 `json:"present"`
+	Superseded uint64 `json:"superseded"`
+	Deleted    uint64 `json:"deleted"`
+	// Contested lists the keys that were written on both sides of the swap while the live table was wrong about them.
+	Contested []string `json:"contested,omitempty"`
+}
+
+// Add adds another tally.
+func (t *Tally) Add(other Tally) {
+	t.Present += other.Present
+	t.Superseded += other.Superseded
+	t.Deleted += other.Deleted
+	t.Contested = append(t.Contested, other.Contested...)
+	slices.Sort(t.Contested)
+	t.Contested = slices.Compact(t.Contested)
+}
+
+// Against is the parked table against the snapshot. Both stand still, so their differences are the tail, exactly.
+func (s *Sweep) Against() changes.Feed {
+	feed := s.Feed
+	feed.To = feed.To.Named(s.Base)
+	return feed
+}
+
+// Tail mends the keys that are cheap to find: those in new parts and mutations of
+// the parked table, and those mirrored. Pass record only once that table is frozen.
+func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally) error) error {
+	if err := s.Sync(ctx); err != nil {
+		return err
+	}
+	n, err := s.Against().Nominate(ctx, since, nil)
+	if err != nil {
+		return err
+	}
+	queries := append(n.Queries(), "SELECT DISTINCT literal, id FROM "+s.Journal)
+	return compare.Batches(ctx, s.Pair, queries, func(keys []mapping.Key) error {
+		if s.Only != nil {
+			diffs, err := s.Against().Diffs(ctx, keys)
+			if err != nil {
+				return err
+			}
+			keys = compare.Keys(diffs)
+		}
+		return s.Mend(ctx, keys, record)
+	})
+}
+
+// Mend decides and acts on some keys until the live table shows that nothing is left
+// to do. Given record, it hands that the tally and then settles the keys for good,
+// since merges will soon erase the block numbers that the decision rests on.
+func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally) error) error {
+	var contested []string
+	verdicts := map[mapping.Key]Verdict{}
+	for round := 0; len(keys) > 0; round++ {
+		if round == maxRounds {
+			return fault.Unknown.Errorf("%d keys would not settle in %s, among them %s. Look at their rows there and in %s",
+				len(keys), s.To.Table.Name, compare.Label(keys[0]), s.From.Table.Name)
+		}
+		if err := s.Sync(ctx); err != nil {
+			return err
+		}
+		all, err := s.facts(ctx, keys)
+		if err != nil {
+			return err
+		}
+		work := map[mapping.Key]Verdict{}
+		keys = nil
+		for key, facts := range all {
+			v := Decide(*facts, Rules{Keyed: s.Keyed, Exclusive: s.Exclusive, DeletesOnly: s.Only != nil})
+			if verdicts[key] = v; v.Insert > 0 || len(v.Remove) > 0 {
+				work[key], keys = v, append(keys, key)
+			}
+			if v.Contested {
+				contested = append(contested, compare.Label(key))
+			}
+		}
+		if err := s.act(ctx, work); err != nil {
+			return err
+		}
+	}
+	if record == nil {
+		return nil
+	}
+	return s.settle(ctx, verdicts, contested, record)
+}
+
+func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, contested []string, record func(Tally) error) error {
+	counts := map[Outcome]uint64{}
+	var settled []Row
+	for key, v := range verdicts {
+		if counts[v.Outcome]++; v.Outcome != Unchanged {
+			settled = append(settled, Row{Located: compare.Located{Key: key}})
+		}
+	}
+	if len(settled) == 0 {
+		return nil
+	}
+	if err := record(Tally{counts[Present], counts[Superseded], counts[Deleted], contested}); err != nil {
+		return err
+	}
+	return s.note(ctx, Settled, settled)
+}
+
+// act inserts and deletes side by side. A stale row that is about to be replaced
+// is deleted only in the next round, so that no key vanishes even briefly.
+func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
+	copies := map[mapping.Key]uint64{}
+	var remove, claim []Row
+	for key, v := range work {
+		if v.Insert > 0 {
+			copies[key] = v.Insert
+		} else {
+			remove, claim = append(remove, v.Remove...), append(claim, v.Claim...)
+		}
+	}
+	var group errgroup.Group
+	if len(copies) > 0 {
+		group.Go(func() error { return s.insert(ctx, copies) })
+	}
+	if len(remove) > 0 {
+		group.Go(func() error { return s.remove(ctx, remove, claim) })
+	}
+	return group.Wait()
+}
+
+// insert goes through the staging table. Attached parts fire no materialized view
+// a second time, and the extra merge gives them the level by which Decide knows them.
+func (s *Sweep) insert(ctx context.Context, copies map[mapping.Key]uint64) error {
+	staged := s.Pair
+	staged.To = s.To.Named(s.Staging)
+	if err := s.Conn.Exec(ctx, "TRUNCATE TABLE "+s.Staging); err != nil {
+		return err
+	}
+	if err := staged.Carry(ctx, copies); err != nil {
+		return err
+	}
+	for _, statement := range []string{
+		"INSERT INTO " + s.Journal + " " + Describe(staged.To, Swept),
+		"OPTIMIZE TABLE " + s.Staging + " FINAL",
+		"ALTER TABLE " + s.To.Name + " ATTACH PARTITION ALL FROM " + s.Staging,
+	} {
+		if err := s.Conn.Exec(ctx, statement, ch.Set("optimize_skip_merged_partitions", 0), ch.Set("optimize_throw_if_noop", 0)); err != nil {
+			return err
+		}
+	}
+	s.Inserted = time.Now()
+	return nil
+}
+
+func (s *Sweep) remove(ctx context.Context, rows, claim []Row) error {
+	if err := s.note(ctx, Removed, claim); err != nil {
+		return err
+	}
+	err := compare.DeleteRows(ctx, s.Pair, rows, func(rows []Row) string {
+		refs := make([]string, len(rows))
+		for i, row := range rows {
+			refs[i] = strconv.FormatUint(row.Ref, 10)
+		}
+		return fmt.Sprintf("%s AND %s IN (%s)", s.To.Among(compare.KeysOf(rows)), sqltmpl.Render("sweep.ref", s.To), strings.Join(refs, ", "))
+	})
+	s.Removed = time.Now()
+	return err
+}
+
+func (s *Sweep) note(ctx context.Context, place Place, rows []Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	values := make([]string, len(rows))
+	for i, row := range rows {
+		values[i] = fmt.Sprintf("('%s', %s, %d, %d, 0, %d)", place, sqltext.String(row.Literal), row.ID, row.Hash, row.First)
+	}
+	return s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" VALUES "+strings.Join(values, ", "))
+}
+
+// Describe is the query that writes a journal note for each row of a table.
+func Describe(side mapping.Side, note Place) string {
+	return sqltmpl.Render("sweep.describe", struct {
+		mapping.Side
+		Note string
+	}{side, string(note)})
+}

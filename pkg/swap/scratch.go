@@ -1,0 +1,100 @@
+package swap
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"orchestrate/pkg/catalog"
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/mapping"
+	"orchestrate/pkg/reconcile"
+	"orchestrate/pkg/sqltext"
+	"orchestrate/sqltmpl"
+)
+
+// ScratchSQL creates the snapshot's table and the staging table, on one replica only.
+// Neither merges by itself, so the snapshot stays hard links.
+func (e Estate) ScratchSQL(incoming *catalog.Table) (statements []string) {
+	engine := incoming.LocalEngine(
+		catalog.Definition{Name: "max_bytes_to_merge_at_max_space_in_pool", SQL: "0"},
+		catalog.Definition{Name: "non_replicated_deduplication_window", SQL: "0"})
+	for _, name := range []string{e.Names.Base, e.Names.Staging} {
+		statements = append(statements, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = %s", e.Table(name), incoming.SQL(), engine))
+	}
+	return statements
+}
+
+// SnapshotSQL links the incoming table's parts into the snapshot.
+func (e Estate) SnapshotSQL(incoming *catalog.Table) string {
+	return "ALTER TABLE " + e.Table(e.Names.Base) + " ATTACH PARTITION ALL FROM " + incoming.SQL()
+}
+
+// JournalSQL creates the journal on every node. keeperPath must be new, since a dropped table keeps its own for minutes.
+func (e Estate) JournalSQL(keeperPath string) string {
+	return sqltmpl.Render("sweep.journal", struct{ Name, On, Engine string }{e.Table(e.Names.Journal), e.On(), e.ReplicatedEngine(keeperPath)})
+}
+
+// mirror is the view's SELECT over a table that may be either of the two.
+func mirror(route mapping.Route, source string) string {
+	return sqltmpl.Render("sweep.mirror", struct {
+		mapping.Route
+		Source, Guard string
+	}{route, source, guard(route)})
+}
+
+// guard holds only for rows of From's types. It is "1" where the two tables have the same.
+func guard(route mapping.Route) string {
+	for _, c := range route.From.Table.Columns {
+		if other, both := route.To.Table.Column(c.Name); both && c.Stored() && other.Type != c.Type {
+			return fmt.Sprintf("toTypeName(%s) = %s", sqltext.Ident(c.Name), sqltext.String(c.Type))
+		}
+	}
+	return "1"
+}
+
+// ProveMirror shows that the view cannot fail an insert for its schema's sake: it hangs
+// on the live name, and so is analysed against one table before the swap and the other after it.
+func ProveMirror(ctx context.Context, conn *ch.Conn, route mapping.Route) error {
+	refuse := func(why string) error {
+		return fault.Refused.Errorf("inserts cannot be mirrored during the swap: %s\nWrite the conversions so that they are valid on both tables, "+
+			"or set `with: {mirror: false}` on the exchange, which leaves the last writes invisible until they are swept", why)
+	}
+	if guard(route) == "1" && slices.ContainsFunc(route.To.Columns, func(c mapping.Column) bool { return c.Custom }) {
+		return refuse("no column's type tells the tables apart, so rows would be converted twice just after it")
+	}
+	for _, side := range []mapping.Side{route.From, route.To} {
+		err := conn.Unfenced(ctx, "SELECT count() FROM ("+mirror(route, side.Name)+" LIMIT 0) WHERE NOT ignore(*)")
+		if err != nil && ch.Code(err) != 0 && fault.Of(err) == fault.Failed {
+			return refuse(fmt.Sprintf("on %s: %s", side.Table.Name, strings.SplitN(err.Error(), " In scope", 2)[0]))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MirrorSQL creates the two views. The witness comes first, so that the journal misses no mirrored row.
+// They run with the tool's rights, since the application has none on their targets.
+func (e Estate) MirrorSQL(route mapping.Route) []string {
+	view := func(name, target, query string) string {
+		return fmt.Sprintf("CREATE MATERIALIZED VIEW %s%s TO %s DEFINER = CURRENT_USER SQL SECURITY DEFINER AS\n%s", e.Table(name), e.On(), target, query)
+	}
+	return []string{
+		view(e.Names.Witness, e.Table(e.Names.Journal), reconcile.Describe(route.To, reconcile.Mirrored)),
+		view(e.Names.Mirror, route.To.Name, mirror(route, route.From.Name)),
+	}
+}
+
+// Drop removes some of Names.Scratch from every node, in the order given.
+func (e Estate) Drop(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		if err := e.DDL(ctx, e.drop(name), anySize...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
