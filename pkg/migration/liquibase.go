@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"orchestrate/pkg/plan"
 )
 
 // file is one migration in Liquibase's formatted SQL.
@@ -53,16 +55,6 @@ func (a attributes) read(text string) attributes {
 // properties maps "${name}" to its value. As in Liquibase, the first definition wins and an unknown one stays as it is.
 type properties map[string]string
 
-// maxPropertyBytes keeps a file from growing without bound as it is expanded.
-const maxPropertyBytes = 1024
-
-func (p properties) expand(line string) string {
-	if !strings.Contains(line, "${") {
-		return line
-	}
-	return property.ReplaceAllStringFunc(line, func(name string) string { return cmp.Or(p[name], name) })
-}
-
 var (
 	property  = regexp.MustCompile(`\$\{[^${}\s]+\}`)
 	attribute = regexp.MustCompile(`(\w+):\s*("[^"]*"|[^\s)]+)`)
@@ -87,6 +79,7 @@ type parser struct {
 	forward, rollback []string
 	ignoring          int // lines still to ignore; negative until ignoreLines:end
 	inRollback        bool
+	added             int // bytes that properties have put in
 }
 
 func parse(path, text string, defined properties) *file {
@@ -96,11 +89,24 @@ func parse(path, text string, defined properties) *file {
 		return p.file
 	}
 	for i, line := range strings.Split(text, "\n") {
-		forward, rollback := p.line(i+1, defined.expand(line))
+		if line = p.expand(line); p.added > MaxFileBytes {
+			p.refuse(i+1, "Split the file.", "properties add more than the limit of %s to the file", plan.Size(MaxFileBytes))
+			break
+		}
+		forward, rollback := p.line(i+1, line)
 		p.forward, p.rollback = append(p.forward, forward), append(p.rollback, rollback)
 	}
 	p.flush(0)
 	return p.file
+}
+
+func (p *parser) expand(line string) string {
+	return property.ReplaceAllStringFunc(line, func(name string) string {
+		if p.added += len(p.properties[name]); p.added > MaxFileBytes {
+			return name
+		}
+		return cmp.Or(p.properties[name], name)
+	})
 }
 
 func (p *parser) refuse(line int, fix, format string, args ...any) {
@@ -150,8 +156,6 @@ func (p *parser) directive(n int, name, rest string) {
 	switch given := (attributes{}).read(rest); {
 	case name == "changeset":
 		p.begin(n, rest)
-	case name == "property" && len(given["value"]) > maxPropertyBytes:
-		p.refuse(n, "Write the value in its place.", "the property is longer than the limit of %d bytes", maxPropertyBytes)
 	case name == "property" && given["name"] != "":
 		key := "${" + given["name"] + "}"
 		p.properties[key] = cmp.Or(p.properties[key], given["value"])

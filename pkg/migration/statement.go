@@ -148,6 +148,9 @@ func readStatement(sql string, line int) statement {
 		for len(c.tokens) > 0 && !c.take("ON") {
 			index = append(index, c.next())
 		}
+		if len(c.tokens) == 0 {
+			return statement{line: line, sql: sql}
+		}
 		target()
 		verb := strings.Replace(s.verb, "CREATE", "ADD", 1)
 		s.verb = "ALTER"
@@ -156,7 +159,7 @@ func readStatement(sql string, line int) statement {
 		target()
 		s.commands = []command{{verb: verb{words: s.verb, reach: rows}, rest: c.rest()}}
 	case c.take("CREATE OR REPLACE", "CREATE", "REPLACE", "ATTACH", "DETACH", "DROP", "UNDROP", "RENAME", "EXCHANGE"):
-		if !c.take("TABLE", "TABLES", "VIEW", "MATERIALIZED VIEW") && s.verb != "RENAME" || c.take("DATABASE") {
+		if !c.take("TABLE", "TABLES", "VIEW", "MATERIALIZED VIEW") && s.verb != "RENAME" || c.take("DATABASE", "COLUMN") {
 			return statement{line: line, sql: sql}
 		}
 		several := slices.Contains([]string{"RENAME", "EXCHANGE", "DROP", "DETACH"}, s.verb)
