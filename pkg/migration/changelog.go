@@ -79,7 +79,8 @@ func open(p *plan.Plan, dir, baseline string) (*changelog, error) {
 	if end == len(names) {
 		return nil, fault.Usage.Errorf("nothing in %q comes after the baseline %q, so there is nothing to check. Add a migration, or name an earlier baseline", dir, matches[0])
 	}
-	return &changelog{dir, names[:end], names[end:], properties{}}, nil
+	// The database keeps its spelling, by which its tables are recognised.
+	return &changelog{dir, names[:end], names[end:], properties{p.Migrations.Database: p.Migrations.Database}}, nil
 }
 
 func (c *changelog) baseline() string { return c.history[len(c.history)-1] }

@@ -125,9 +125,11 @@ func readCommand(v verb, c *cursor) command {
 	cmd := command{verb: v}
 	if v.condition != "" {
 		cmd.conditional = c.take(v.condition)
-		for cmd.name = oneLine([]sqltext.Token{c.next()}); c.take("."); {
-			cmd.name += "." + oneLine([]sqltext.Token{c.next()})
+		name := c.tokens
+		for c.next(); c.take("."); { // a part of a Nested column
+			c.next()
 		}
+		cmd.name = oneLine(name[:len(name)-len(c.tokens)])
 	}
 	if v.words == "ALTER COLUMN" && c.take("TYPE") {
 		cmd.words = "MODIFY COLUMN"
@@ -199,7 +201,7 @@ func (c command) withoutStorage() (rest string, ttl bool) {
 	for p := scan(c.rest); len(p.tokens) > 0; {
 		t := p.next()
 		// Where an operand is due, these words are names of columns.
-		operand := previous.Kind == sqltext.Symbol && previous.Text != "" && !strings.Contains(")]", previous.Text) ||
+		operand := previous.Kind == sqltext.Symbol && previous.Text != "" && !previous.Is(")") && !previous.Is("]") ||
 			slices.ContainsFunc([]string{"DEFAULT", "MATERIALIZED", "ALIAS", "AFTER", "TO", "AND", "OR", "NOT"}, previous.Is)
 		switch following := p.peek(0); {
 		case t.Depth > 0 || operand:

@@ -149,13 +149,13 @@ func (g *guardReader) equals(column string) condition {
 	if g.peek(0).Kind != sqltext.Literal {
 		g.stuck()
 	}
-	switch value := g.next().Value(); {
-	case column == "database":
+	switch value := g.next().Value(); column {
+	case "database":
 		if spelled := g.scope.Migrations.Database; spelled != "" && value != spelled && value != g.scope.Database {
 			g.fail(fmt.Errorf("the guard looks in the database %.80q, and the plan's migrations.database is %q", value, spelled))
 		}
 		return here
-	case column == "engine":
+	case "engine":
 		if value != "Distributed" {
 			g.fail(errors.New("engines vary between installs, so a guard can only ask for 'Distributed'"))
 		}

@@ -31,7 +31,6 @@ func Lint(p *plan.Plan, dir string, opts LintOptions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	log.properties[p.Migrations.Database] = p.Migrations.Database
 	if _, err := log.read(log.history); err != nil { // for the properties that it defines
 		return Report{}, err
 	}

@@ -55,6 +55,8 @@ func (a attributes) read(text string) attributes {
 // properties maps "${name}" to its value. As in Liquibase, the first definition wins and an unknown one stays as it is.
 type properties map[string]string
 
+func (p properties) define(key, value string) { p[key] = cmp.Or(p[key], value) }
+
 var (
 	property  = regexp.MustCompile(`\$\{[^${}\s]+\}`)
 	attribute = regexp.MustCompile(`(\w+):\s*("[^"]*"|[^\s)]+)`)
@@ -157,8 +159,7 @@ func (p *parser) directive(n int, name, rest string) {
 	case name == "changeset":
 		p.begin(n, rest)
 	case name == "property" && given["name"] != "":
-		key := "${" + given["name"] + "}"
-		p.properties[key] = cmp.Or(p.properties[key], given["value"])
+		p.properties.define("${"+given["name"]+"}", given["value"])
 	case strings.HasPrefix(name, "include") && given["file"]+given["path"] != "":
 		p.refuse(n, "Move those migrations into this directory.", "included files are not followed")
 	case p.current == nil:

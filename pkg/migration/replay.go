@@ -41,11 +41,9 @@ func Replay(ctx context.Context, p *plan.Plan, dir string, opts ReplayOptions) (
 	if err != nil {
 		return Report{}, err
 	}
-	// The database keeps its spelling, which is how its tables are recognised.
 	for name, value := range opts.Properties {
-		log.properties["${"+name+"}"] = value
+		log.properties.define("${"+name+"}", value)
 	}
-	log.properties[p.Migrations.Database] = p.Migrations.Database
 	files, err := log.read(slices.Concat(log.history, log.later))
 	if err != nil {
 		return Report{}, err
@@ -174,7 +172,11 @@ func (r *replay) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	seen := state.Observe(nodes[0], names, state.UUIDs{}, r.Signature)
+	var known state.UUIDs // without a signature, nothing else identifies a table that stands alone
+	if live := nodes[0].Tables[names.Live]; live != nil && r.Signature == nil && r.layout.Live == state.New {
+		known.New = []string{live.UUID}
+	}
+	seen := state.Observe(nodes[0], names, known, r.Signature)
 	if seen != r.layout {
 		r.add(ReplayDrift, "the tables no longer fit the plan's names and signature: they are now in the state %s", seen.State())
 		return nil

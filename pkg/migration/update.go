@@ -186,8 +186,7 @@ func localStatement(st statement) string {
 			engine := c.next().Text
 			if c.peek(0).Is("(") {
 				_, inside, _ := sqltext.Call(c.sql[c.peek(0).Start:])
-				for c.next(); len(c.tokens) > 0 && c.next().Depth > 0; {
-				}
+				c.tokens = c.tokens[1+slices.IndexFunc(c.tokens, func(t sqltext.Token) bool { return t.Depth == 0 && t.Is(")") }):]
 				engine += "(" + inside + ")"
 			}
 			name, _, _ := strings.Cut(engine, "(")

@@ -166,11 +166,11 @@ func TestProposedConversionsRunOnBothTables(t *testing.T) {
 	db, cluster := connect(t, "CREATE TABLE old (k UInt8"+old+") ENGINE = MergeTree ORDER BY k",
 		"CREATE TABLE next (k UInt8"+next+") ENGINE = MergeTree ORDER BY k", "INSERT INTO old VALUES (1"+values+")")
 	p, open := decided(t, cluster, "old", "next")
-	forward := "k"
+	forward := []string{"k"}
 	for i := range cases {
-		forward += ", " + p.Columns[fmt.Sprint("c", i)].Forward
+		forward = append(forward, p.Columns[fmt.Sprint("c", i)].Forward)
 	}
-	db.Exec("INSERT INTO next SELECT " + forward + " FROM old")
+	db.Exec("INSERT INTO next SELECT " + strings.Join(forward, ", ") + " FROM old")
 	for i, c := range cases {
 		name := fmt.Sprint("c", i)
 		entry := p.Columns[name]
