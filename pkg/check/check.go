@@ -94,7 +94,6 @@ type inspection struct {
 }
 
 // Run runs the built-in checks that apply to a move or that its step lists, and the step's own.
-// A half-done move is safer finished than refused, so only its privileges are checked.
 func Run(ctx context.Context, t Target, move state.Move, step plan.Step) (Report, error) {
 	first := t.Nodes.Of(t.Cluster.First())
 	in := &inspection{Target: t, move: move, step: step, old: first.Tables[t.Old], next: first.Tables[t.New]}
@@ -125,27 +124,14 @@ func Run(ctx context.Context, t Target, move state.Move, step plan.Step) (Report
 }
 
 func (in *inspection) checks() []check {
-	names := []string{plan.CheckPrivileges}
+	names := append([]string{plan.CheckPrivileges}, applies[in.move]...)
 	var own []check
-	if !in.halfDone() {
-		names = append(names, applies[in.move]...)
-		for _, c := range in.step.Requires {
-			if names = append(names, c.Name); c.SQL.Text != "" {
-				own = append(own, check{c.Name, func(in *inspection, ctx context.Context, v *verdict) error { return in.own(ctx, v, c) }})
-			}
+	for _, c := range in.step.Requires {
+		if names = append(names, c.Name); c.SQL.Text != "" {
+			own = append(own, check{c.Name, func(in *inspection, ctx context.Context, v *verdict) error { return in.own(ctx, v, c) }})
 		}
 	}
 	return append(slices.DeleteFunc(slices.Clone(builtIn), func(c check) bool { return !slices.Contains(names, c.name) }), own...)
-}
-
-func (in *inspection) halfDone() bool {
-	switch in.State {
-	case state.Exchanging, state.RollingBack, state.Wrapping, state.FinalizedWrapping, state.FinalizedUnwrapping, state.Finalizing:
-		return true
-	case state.Unwrapping:
-		return in.move == state.Unwrap // rollback C still has its swap ahead
-	}
-	return in.move == state.Exchange && in.State != state.Original
 }
 
 // back reports whether the move puts the old table live again.

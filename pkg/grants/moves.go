@@ -109,6 +109,7 @@ func (n *needs) move(move state.Move) {
 		n.on(n.Successor, "TRUNCATE")
 	case state.RollbackC:
 		n.unwrap()
+		n.sync(n.Local)
 		fallthrough
 	case state.RollbackB:
 		n.swap(n.Backup, n.RollbackBackup)
@@ -145,6 +146,7 @@ func (n *needs) swap(waiting, parked string) {
 	for _, table := range []string{n.Base, n.Staging, n.Journal} {
 		n.on(table, "SELECT", "INSERT", "CREATE TABLE", "DROP TABLE")
 	}
+	n.on(n.Base, "ALTER DELETE") // for ATTACH PARTITION FROM
 	n.on(n.Staging, "TRUNCATE", "OPTIMIZE")
 	n.sync(n.Journal)
 	for _, view := range []string{n.Mirror, n.Witness} {

@@ -116,15 +116,10 @@ func outline(t *catalog.Table) map[string]string {
 }
 
 // Wrapper shows that a Distributed table has exactly its shard's columns, and that each can be read.
-// Before the wrap's rename the wrapper forwards to nothing, so the shard is read through its cluster instead.
 func Wrapper(ctx context.Context, conn *ch.Conn, wrapper, shard *catalog.Table) ([]Finding, error) {
 	found := wrapperColumns(wrapper, shard)
 	if len(found) > 0 {
 		return found, nil
-	}
-	from := wrapper.SQL()
-	if wrapper.Name == state.NamesOf(plan.Tables{Live: shard.Name}).Wrapping {
-		from = fmt.Sprintf("cluster(%s, %s)", wrapper.Arguments()[0], shard.SQL())
 	}
 	var columns []string
 	for _, c := range shard.Columns {
@@ -133,7 +128,7 @@ func Wrapper(ctx context.Context, conn *ch.Conn, wrapper, shard *catalog.Table) 
 		}
 	}
 	// The condition is no constant, so the query reaches each shard, where it matches no part.
-	_, err := ch.One[uint8](ctx, conn, fmt.Sprintf("SELECT ignore(%s) FROM %s WHERE _part = '' LIMIT 1", strings.Join(columns, ", "), from))
+	_, err := ch.One[uint8](ctx, conn, fmt.Sprintf("SELECT ignore(%s) FROM %s WHERE _part = '' LIMIT 1", strings.Join(columns, ", "), wrapper.SQL()))
 	if ch.Code(err) != 0 && fault.Of(err) == fault.Failed {
 		found.add(WrapperUnreadable, wrapper.Name, "Check the cluster's definition, and that every shard has the table and its columns",
 			"a read through %s fails: %s", wrapper.Name, Brief(err))
