@@ -91,6 +91,7 @@ func TestChecksOnOneServer(t *testing.T) {
 		{name: "view on the live table", sql: alike + "CREATE MATERIALIZED VIEW mv ENGINE = Null AS SELECT k FROM t"},
 		{name: "dictionary on the successor", sql: alike + dictionary("t2"), move: state.Exchange, fails: "dependents"},
 		{name: "dictionary on the live table", sql: alike + dictionary("t"), move: state.Exchange},
+		{name: "dictionary, told early", sql: alike + dictionary("t"), says: []string{"the wrap will be refused"}},
 		{name: "dictionary stays with the name", sql: alike + dictionary("t") + exchanged, move: state.Wrap, fails: "dependents"},
 
 		{name: "failing mutation", sql: alike + hundred + "ALTER TABLE t UPDATE v = throwIf(k = 3) WHERE 1 SETTINGS mutations_sync = 0", move: state.Exchange,

@@ -9,6 +9,7 @@ import (
 
 	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
+	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
 )
@@ -33,6 +34,8 @@ func (in *inspection) dependents(ctx context.Context, v *verdict) error {
 		leaving = []string{in.Names.Live, in.Names.Local, in.Names.Backup}
 	case state.RollbackB:
 		leaving = []string{in.Names.Backup}
+	case state.Copy:
+		leaving = []string{in.Names.Successor, in.Names.Live}
 	default:
 		leaving = []string{in.Names.Successor}
 	}
@@ -43,7 +46,12 @@ func (in *inspection) dependents(ctx context.Context, v *verdict) error {
 		return err
 	}
 	for _, b := range blockers {
-		v.fail("%s depends on %s, which therefore cannot be renamed. Drop it for this step, or give a dictionary a QUERY as its source", b.Dependent, b.Table)
+		const blocked = "%s depends on %s, which therefore cannot be renamed. Drop it for that step, and create it again afterwards"
+		if _, wraps := in.Plan.Stage(plan.Wrap); in.move != state.Copy || b.Table != in.Names.Live {
+			v.fail(blocked, b.Dependent, b.Table)
+		} else if wraps {
+			v.note(Audit, wrapAhead+blocked, b.Dependent, b.Table)
+		}
 	}
 	if in.move == state.Unwrap {
 		return nil

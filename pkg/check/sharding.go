@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/parity"
@@ -14,22 +13,25 @@ import (
 	"orchestrate/sqltmpl"
 )
 
+// wrapAhead starts a problem that does not stop the step at hand.
+const wrapAhead = "the wrap will be refused: "
+
 var integer = regexp.MustCompile(`^(?:LowCardinality\()?U?Int(8|16|32|64)\)?$`)
 
 // shardingKey shows that the wrapper would send each key to the shard that has it.
 // The wrap is optional, so ahead of it a problem is only reported.
 func (in *inspection) shardingKey(ctx context.Context, v *verdict) error {
-	i := slices.IndexFunc(in.Plan.Stages, func(s plan.Stage) bool { return s.Uses == plan.Wrap })
-	if i < 0 || in.next == nil {
+	stage, wraps := in.Plan.Stage(plan.Wrap)
+	if !wraps || in.next == nil {
 		v.note(Skipped, "there is nothing to wrap")
 		return nil
 	}
-	stage, c := in.Plan.Stages[i], in.Cluster
+	c := in.Cluster
 	refuse := func(format string, args ...any) {
 		if in.move == state.Wrap {
 			v.fail(format, args...)
 		} else {
-			v.note(Audit, "the wrap will be refused: "+format, args...)
+			v.note(Audit, wrapAhead+format, args...)
 		}
 	}
 	if c.Name == "" {

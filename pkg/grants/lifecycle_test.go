@@ -223,5 +223,5 @@ func TestReadSetReachesOtherReplicas(t *testing.T) {
 	if result, err := e.try("reader", e.status); err != nil || result.State != state.Original {
 		t.Errorf("state %s: %v", result.State, err)
 	}
-	e.refused("local", e.status, "REMOTE")
+	e.refused("local", e.status, "Not enough privileges")
 }

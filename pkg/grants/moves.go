@@ -48,13 +48,10 @@ func (n *needs) read() {
 		n.system("distributed_ddl_queue")
 	}
 	if n.Routing != ch.Direct {
-		n.remote()
+		// Through clusterAllReplicas, even the tables that are open to all need a grant.
+		n.system("one", "tables", "columns")
+		n.add(Need{Privileges: []string{"READ"}, On: "REMOTE"})
 	}
-}
-
-// remote is for the table functions that read other nodes.
-func (n *needs) remote() {
-	n.add(Need{Privileges: []string{"READ"}, On: "REMOTE"})
 }
 
 // engine is optional, since only a server with table_engines_require_grant asks for it.
@@ -150,7 +147,7 @@ func (n *needs) swap(waiting, parked string) {
 	n.on(n.Staging, "TRUNCATE", "OPTIMIZE")
 	n.sync(n.Journal)
 	for _, view := range []string{n.Mirror, n.Witness} {
-		n.on(view, "CREATE VIEW", "DROP VIEW", "DROP TABLE")
+		n.on(view, "CREATE VIEW", "DROP VIEW")
 	}
 	n.engine("MergeTree", "ReplacingMergeTree")
 	n.system("asynchronous_inserts", "query_log")
