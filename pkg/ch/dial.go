@@ -63,6 +63,14 @@ func parseDSN(dsn string) (*clickhouse.Options, error) {
 	return opts, nil
 }
 
+// DatabaseOf is the database that a DSN names, if it is well formed and names one.
+func DatabaseOf(dsn string) string {
+	if opts, err := parseDSN(dsn); err == nil {
+		return opts.Auth.Database
+	}
+	return ""
+}
+
 // pinned opens connections only to the node that the first one reached. A pool
 // behind a load balancer would otherwise read on one replica what it wrote on another.
 type pinned struct {

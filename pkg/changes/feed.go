@@ -24,6 +24,8 @@ type Feed struct {
 	Hints plan.Changes
 	// Aliases are the names that the two tables may have had.
 	Aliases []string
+	// Least is compared whatever is nominated.
+	Least Depth
 }
 
 // Depth is how much must be compared, beyond the keys that are nominated.
@@ -59,9 +61,10 @@ func (f Feed) Nominate(ctx context.Context, mark Mark, among []mapping.Key) (n N
 	if err != nil {
 		return n, err
 	}
+	n.Depth = f.Least
 	// A delete can empty a part too, and is then nominated in its own right.
 	if history.Cut || growth.Shrunk && len(history.Mutations) == 0 {
-		n.Depth = Shallow
+		n.Depth = max(n.Depth, Shallow)
 	}
 	var conditions []string
 	for _, m := range history.Mutations {
@@ -83,7 +86,7 @@ func (f Feed) Nominate(ctx context.Context, mark Mark, among []mapping.Key) (n N
 	if f.Hints.Deleted != nil {
 		n.Announced = []string{Matching(f.To, within(f.To, among)+" AND "+f.Announced(f.To, mark.Since))}
 	}
-	n.Written = []string{f.written(mark, among)}
+	n.Written = []string{f.Written(mark, among)}
 	return n, nil
 }
 
@@ -94,7 +97,8 @@ func within(s mapping.Side, keys []mapping.Key) string {
 	return s.Among(keys)
 }
 
-func (f Feed) written(mark Mark, among []mapping.Key) string {
+// Written is the query for the keys of rows written since a mark, among some keys or, given none, among all.
+func (f Feed) Written(mark Mark, among []mapping.Key) string {
 	partitions := slices.Sorted(maps.Keys(mark.Blocks))
 	blocks := make([]string, len(partitions))
 	for i, partition := range partitions {

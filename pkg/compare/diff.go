@@ -65,8 +65,24 @@ func (p Pair) Within(r mapping.Range) Scope {
 
 // Sample narrows a scope to one key in n, the same on both sides.
 func (scope Scope) Sample(n uint64) Scope {
+	if n <= 1 {
+		return scope
+	}
 	return func(s mapping.Side) string {
 		return fmt.Sprintf("%s AND cityHash64(%s) %% %d = 0", scope(s), strings.Join(append([]string{s.ID}, s.Key...), ", "), n)
+	}
+}
+
+// Where narrows a scope by a condition on the new table's columns, if there is one.
+func (scope Scope) Where(m *mapping.Mapping, condition string) Scope {
+	if condition == "" {
+		return scope
+	}
+	return func(s mapping.Side) string {
+		if s.Name == m.Old.Name {
+			return scope(s) + " AND (" + m.Forward().Express(condition) + "\n)"
+		}
+		return scope(s) + " AND (" + condition + "\n)"
 	}
 }
 

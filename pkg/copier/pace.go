@@ -29,6 +29,12 @@ type Pacer struct {
 	Events event.Sink
 }
 
+// Unthrottled keeps the number of workers, and waits for nothing.
+func (p Pacer) Unthrottled() Pacer {
+	p.Pace = plan.Pace{Workers: p.Workers}
+	return p
+}
+
 // Each calls work for every piece, on at most Workers goroutines, and stops at the first error.
 func (p Pacer) Each(ctx context.Context, pieces []int, work func(ctx context.Context, piece int) error) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -150,7 +150,9 @@ func hash(s Side, terms []Term) string {
 func Hashable(expr, typ string) string {
 	switch {
 	case nullableScalar.MatchString(typ):
-		return fmt.Sprintf("tuple(isNull(%s), ifNull(cityHash64(%[1]s), 0))", expr)
+		return fmt.Sprintf("tuple(isNull(%s), ifNull(cityHash64(%s), 0))", expr, Hashable(expr, nullableScalar.FindStringSubmatch(typ)[2]))
+	case strings.HasPrefix(typ, "Float"): // NaN has many bit patterns, and a conversion need not keep them
+		return fmt.Sprintf("if(isNaN(%s), nan, %[1]s)", expr)
 	case hashedAsText.MatchString(typ):
 		return "toString(tuple(" + expr + "))"
 	}

@@ -20,7 +20,8 @@ func (p *Plan) Stage(kind Kind) (Stage, bool) {
 
 // Content lists, a sorted line each, what decides the rows' content. A cutover
 // can resume only under a plan with the same lines. Ledgers store them, so their
-// wording is part of the ledger's format.
+// wording is part of the ledger's format. `back` is not among them: rows are judged
+// by `forward` alone, and a rollback may need `back` corrected.
 func (p *Plan) Content() []string {
 	var lines []string
 	for _, t := range p.Tables.Roles() {
@@ -33,7 +34,6 @@ func (p *Plan) Content() []string {
 	}
 	for name, c := range p.Columns {
 		add(fmt.Sprintf("column %q forward", name), c.Forward)
-		add(fmt.Sprintf("column %q back", name), c.Back)
 	}
 	stage, _ := p.Stage(Copy)
 	add("copy template", stage.SQL.Text)

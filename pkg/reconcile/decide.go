@@ -20,6 +20,8 @@ const (
 	Swept Place = "swept"
 	// Removed notes the block of a row that the sweep was about to delete.
 	Removed Place = "removed"
+	// Doubted notes a key that is contested, before the sweep removes the evidence.
+	Doubted Place = "doubted"
 	// Settled notes a key on which the sweep is done.
 	Settled Place = "settled"
 )
@@ -88,7 +90,7 @@ type Verdict struct {
 // Decide makes one key what it would be had the parked table's rows been there at
 // the swap. Rows that the application wrote since are never touched. Applying a
 // verdict and deciding again leads to one with nothing to do, from any point in between.
-func Decide(f Facts, rules Rules) Verdict {
+func Decide(f Facts, rules Rules) (v Verdict) {
 	if rules.DeletesOnly {
 		f.Parked = nil
 	}
@@ -96,9 +98,12 @@ func Decide(f Facts, rules Rules) Verdict {
 		return Verdict{Outcome: Unchanged}
 	}
 	if rules.Keyed {
-		return decideKey(f, rules)
+		v = decideKey(f, rules)
+	} else {
+		v = decideCount(f)
 	}
-	return decideCount(f)
+	v.Contested = v.Contested || len(f.notes(Doubted)) > 0
+	return v
 }
 
 func (f Facts) notes(place Place) []Row {

@@ -88,7 +88,6 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 // to do. Given record, it hands that the tally and then settles the keys for good,
 // since merges will soon erase the block numbers that the decision rests on.
 func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally) error) error {
-	var contested []string
 	verdicts := map[mapping.Key]Verdict{}
 	for round := 0; len(keys) > 0; round++ {
 		if round == maxRounds {
@@ -109,9 +108,6 @@ func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally)
 			if verdicts[key] = v; v.Insert > 0 || len(v.Remove) > 0 {
 				work[key], keys = v, append(keys, key)
 			}
-			if v.Contested {
-				contested = append(contested, compare.Label(key))
-			}
 		}
 		if err := s.act(ctx, work); err != nil {
 			return err
@@ -120,15 +116,19 @@ func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally)
 	if record == nil {
 		return nil
 	}
-	return s.settle(ctx, verdicts, contested, record)
+	return s.settle(ctx, verdicts, record)
 }
 
-func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, contested []string, record func(Tally) error) error {
+func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, record func(Tally) error) error {
 	counts := map[Outcome]uint64{}
 	var settled []Row
+	var contested []string
 	for key, v := range verdicts {
 		if counts[v.Outcome]++; v.Outcome != Unchanged {
-			settled = append(settled, Row{Located: compare.Located{Key: key}})
+			settled = append(settled, Row{Located: compare.Located{Key: key}, Seen: Settled})
+		}
+		if v.Contested {
+			contested = append(contested, compare.Label(key))
 		}
 	}
 	if len(settled) == 0 {
@@ -137,19 +137,26 @@ func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, co
 	if err := record(Tally{counts[Present], counts[Superseded], counts[Deleted], contested}); err != nil {
 		return err
 	}
-	return s.note(ctx, Settled, settled)
+	return s.note(ctx, settled)
 }
 
 // act inserts and deletes side by side. A stale row that is about to be replaced
 // is deleted only in the next round, so that no key vanishes even briefly.
 func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
 	copies := map[mapping.Key]uint64{}
-	var remove, claim []Row
+	var remove, notes []Row
 	for key, v := range work {
 		if v.Insert > 0 {
 			copies[key] = v.Insert
-		} else {
-			remove, claim = append(remove, v.Remove...), append(claim, v.Claim...)
+			continue
+		}
+		remove = append(remove, v.Remove...)
+		for _, row := range v.Claim {
+			row.Seen = Removed
+			notes = append(notes, row)
+		}
+		if v.Contested {
+			notes = append(notes, Row{Located: compare.Located{Key: key}, Seen: Doubted})
 		}
 	}
 	var group errgroup.Group
@@ -157,7 +164,7 @@ func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
 		group.Go(func() error { return s.insert(ctx, copies) })
 	}
 	if len(remove) > 0 {
-		group.Go(func() error { return s.remove(ctx, remove, claim) })
+		group.Go(func() error { return s.remove(ctx, remove, notes) })
 	}
 	return group.Wait()
 }
@@ -186,8 +193,8 @@ func (s *Sweep) insert(ctx context.Context, copies map[mapping.Key]uint64) error
 	return nil
 }
 
-func (s *Sweep) remove(ctx context.Context, rows, claim []Row) error {
-	if err := s.note(ctx, Removed, claim); err != nil {
+func (s *Sweep) remove(ctx context.Context, rows, notes []Row) error {
+	if err := s.note(ctx, notes); err != nil {
 		return err
 	}
 	err := compare.DeleteRows(ctx, s.Pair, rows, func(rows []Row) string {
@@ -201,13 +208,13 @@ func (s *Sweep) remove(ctx context.Context, rows, claim []Row) error {
 	return err
 }
 
-func (s *Sweep) note(ctx context.Context, place Place, rows []Row) error {
+func (s *Sweep) note(ctx context.Context, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	values := make([]string, len(rows))
 	for i, row := range rows {
-		values[i] = fmt.Sprintf("('%s', %s, %d, %d, 0, %d)", place, sqltext.String(row.Literal), row.ID, row.Hash, row.First)
+		values[i] = fmt.Sprintf("('%s', %s, %d, %d, 0, %d)", row.Seen, sqltext.String(row.Literal), row.ID, row.Hash, row.First)
 	}
 	return s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" VALUES "+strings.Join(values, ", "))
 }

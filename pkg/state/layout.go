@@ -88,9 +88,15 @@ func Observe(node catalog.Node, names Names, known UUIDs, signature *plan.Signat
 		}
 		return customary
 	}
-	live := New
-	if node.Tables[names.Successor] != nil || node.Tables[names.RollbackBackup] != nil {
-		live = Old
+	live := Stranger // a table on its own says nothing
+	for name := range node.Tables {
+		if name == names.Successor || name == names.RollbackBackup {
+			live = Old
+			break
+		}
+		if slices.Contains([]string{names.Backup, names.Local, names.Wrapping, names.Unwrapping}, name) {
+			live = New
+		}
 	}
 	return Layout{
 		role(names.Live, live), role(names.Successor, New), role(names.Local, New), role(names.Backup, Old),

@@ -109,11 +109,15 @@ func (s State) Next(move Move) (State, error) {
 	}
 	machine := fsm.NewFSM(string(s), events, nil)
 	if machine.Cannot(string(move)) {
-		return s, fault.Refused.Errorf("%s is no legal move in state %s; nothing was changed. Legal now: %s",
-			move, s, strings.Join(s.Commands("PLAN"), "; "))
+		return s, fault.Refused.Errorf("%s is no legal move in state %s; nothing was changed", move, s)
 	}
 	_ = machine.Event(context.Background(), string(move)) // it reports only that the state stays the same
 	return State(machine.Current()), nil
+}
+
+// HalfDone reports whether a move has begun to change names, and must be finished before any other.
+func (s State) HalfDone() bool {
+	return slices.Contains([]State{Exchanging, Wrapping, Unwrapping, RollingBack, Finalizing, FinalizedWrapping, FinalizedUnwrapping}, s)
 }
 
 // Command is the command line that makes a move.
@@ -136,16 +140,6 @@ func (s State) Moves() (moves []Move) {
 		}
 	}
 	return moves
-}
-
-// Commands lists the command lines of the legal moves.
-func (s State) Commands(plan string) (commands []string) {
-	for _, move := range s.Moves() {
-		if command := move.Command(plan); move != SQL && !slices.Contains(commands, command) {
-			commands = append(commands, command)
-		}
-	}
-	return commands
 }
 
 // Diagram draws the moves that change the state, in Mermaid.

@@ -61,21 +61,20 @@ func (e Estate) mutations(ctx context.Context, where string, tables ...string) (
 		e.All("system.mutations"), sqltext.String(e.Database), sqltext.Strings(tables), where))
 }
 
-// AwaitOrphans ends what earlier runs left running. Queries are killed; mutations and
-// queued DDL are waited for. own is this run's tag, and mark what its deletes carry.
-func (e Estate) AwaitOrphans(ctx context.Context, own, mark string) error {
-	theirs := fmt.Sprintf("startsWith(initial_query_id, %s) AND NOT startsWith(initial_query_id, %s) AND query_kind != 'Select'",
-		sqltext.String(e.Tag), sqltext.String(own))
+// AwaitOrphans ends the writes that outlived their client. Queries are killed; mutations
+// and queued DDL are waited for. mark is what the tool's own deletes carry.
+func (e Estate) AwaitOrphans(ctx context.Context, mark string) error {
+	start := time.Now()
 	return e.Await(ctx, func() ([]string, error) {
-		running, err := ch.Gather[string](ctx, e.Cluster, "SELECT concat('query ', query_id) FROM "+e.All("system.processes")+" WHERE "+theirs)
+		orphans := fmt.Sprintf("startsWith(query_id, %s) AND query_kind != 'Select' AND elapsed >= %f", sqltext.String(e.Tag), time.Since(start).Seconds())
+		running, err := ch.Gather[string](ctx, e.Cluster, "SELECT concat('query ', query_id) FROM "+e.All("system.processes")+" WHERE "+orphans)
 		if err != nil {
 			return nil, err
 		}
 		if len(running) > 0 {
-			// Another user's query, or one on another replica, is only waited for.
+			// Another user's query, one on another replica, and one that may be a ledger entry are only waited for.
 			_ = e.EachShard(ctx, func(ctx context.Context, conn *ch.Conn) error {
-				return conn.Exec(ctx, fmt.Sprintf("KILL QUERY WHERE query_id LIKE %s AND query_id NOT LIKE %s AND query NOT LIKE 'SELECT%%' ASYNC",
-					sqltext.String(e.Tag+"%"), sqltext.String(own+"%")))
+				return conn.Exec(ctx, "KILL QUERY WHERE "+orphans+" AND elapsed > 1 AND user = currentUser() ASYNC")
 			})
 			return running, nil
 		}

@@ -55,26 +55,24 @@ func guard(route mapping.Route) string {
 	return "1"
 }
 
-// ProveMirror shows that the view cannot fail an insert for its schema's sake: it hangs
-// on the live name, and so is analysed against one table before the swap and the other after it.
-func ProveMirror(ctx context.Context, conn *ch.Conn, route mapping.Route) error {
-	refuse := func(why string) error {
-		return fault.Refused.Errorf("inserts cannot be mirrored during the swap: %s\nWrite the conversions so that they are valid on both tables, "+
-			"or set `with: {mirror: false}` on the exchange, which leaves the last writes invisible until they are swept", why)
-	}
+// MirrorFault says why the view could fail an insert, or is empty. The view hangs on the
+// live name, and so is analysed against one table before the swap and the other after it.
+func MirrorFault(ctx context.Context, conn *ch.Conn, route mapping.Route) (string, error) {
+	const fix = ". Set `with: {mirror: false}` on the exchange, which leaves the last writes invisible until they are swept"
 	if guard(route) == "1" && slices.ContainsFunc(route.To.Columns, func(c mapping.Column) bool { return c.Custom }) {
-		return refuse("no column's type tells the tables apart, so rows would be converted twice just after it")
+		return "no column's type tells the tables apart, so just after the swap a mirror would convert rows twice" + fix, nil
 	}
 	for _, side := range []mapping.Side{route.From, route.To} {
-		err := conn.Unfenced(ctx, "SELECT count() FROM ("+mirror(route, side.Name)+" LIMIT 0) WHERE NOT ignore(*)")
-		if err != nil && ch.Code(err) != 0 && fault.Of(err) == fault.Failed {
-			return refuse(fmt.Sprintf("on %s: %s", side.Table.Name, strings.SplitN(err.Error(), " In scope", 2)[0]))
+		_, err := ch.One[uint64](ctx, conn, "SELECT count() FROM ("+mirror(route, side.Name)+" LIMIT 0) WHERE NOT ignore(*)")
+		if ch.Code(err) != 0 && fault.Of(err) == fault.Failed {
+			cause, _, _ := strings.Cut(err.Error(), " In scope")
+			return fmt.Sprintf("a conversion is not valid on %s as well (%s)%s", side.Table.Name, cause, fix), nil
 		}
 		if err != nil {
-			return err
+			return "", err
 		}
 	}
-	return nil
+	return "", nil
 }
 
 // MirrorSQL creates the two views. The witness comes first, so that the journal misses no mirrored row.

@@ -1,0 +1,220 @@
+package cutover
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"orchestrate/pkg/catalog"
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/changes"
+	"orchestrate/pkg/compare"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/plan"
+	"orchestrate/pkg/state"
+	"orchestrate/pkg/swap"
+)
+
+// exchange puts the other table live, in either direction. Each part looks at
+// the ledger for whether it is done, so a run may have been cut anywhere.
+func (c *Cutover) exchange(ctx context.Context, d direction) error {
+	current := c.progress.swap(d.back)
+	if *current == nil && !c.swapped(d) {
+		if err := c.prepare(ctx, d); err != nil {
+			tidy, done := detached(ctx)
+			defer done()
+			_ = c.abandon(tidy) // or the next run does
+			return err
+		}
+	}
+	if err := c.onSnapshotNodes(*current); err != nil {
+		return err
+	}
+	if *current == nil || (*current).proven == nil && !c.hasSnapshot() {
+		if err := c.adopt(ctx, d); err != nil {
+			return err
+		}
+	}
+	if (*current).swept == nil && (*current).proven == nil {
+		// From here to the end of the sweep nothing waits for a person, not even for Ctrl-C.
+		if err := c.cross(context.WithoutCancel(ctx), d); err != nil {
+			return err
+		}
+	}
+	if (*current).proven == nil {
+		if err := c.prove(ctx, d); err != nil {
+			return err
+		}
+	}
+	c.conclude(*current)
+	return c.release(ctx, false)
+}
+
+// swapped reports whether any node has made the swap.
+func (c *Cutover) swapped(d direction) bool {
+	return slices.ContainsFunc(c.view.layouts, c.estate.Exchange(c.way(d)).Done)
+}
+
+func (c *Cutover) hasSnapshot() bool {
+	return !slices.ContainsFunc(c.cluster.Shards, func(conn *ch.Conn) bool { return c.view.nodes.Of(conn).Tables[c.names.Base] == nil })
+}
+
+// onSnapshotNodes refuses to go on from another replica than the one that has the snapshot.
+func (c *Cutover) onSnapshotNodes(s *swapProgress) error {
+	if s == nil || s.proven != nil || c.hasSnapshot() {
+		return nil
+	}
+	for i, one := range s.Shards {
+		elsewhere := func(n catalog.Node) bool { return n.ID == one.Node && n.Tables[c.names.Base] != nil }
+		if i < len(c.cluster.Shards) && c.cluster.Shards[i].Node != one.Node && slices.ContainsFunc(c.view.nodes, elsewhere) {
+			return fault.Refused.Errorf("the swap's snapshot is on %s. Connect to that replica to finish it", one.Node)
+		}
+	}
+	return nil
+}
+
+func (c *Cutover) exchangeOptions() plan.Options {
+	stage, _ := c.plan.Stage(plan.Exchange)
+	return stage.With
+}
+
+func (c *Cutover) mirrors(s shard, d direction) bool {
+	return *c.exchangeOptions().Mirror && s.Versioned && !d.discard
+}
+
+// prepare does everything up to the intent to swap. All of it can be abandoned.
+func (c *Cutover) prepare(ctx context.Context, d direction) error {
+	if err := c.hold(ctx); err != nil {
+		return err
+	}
+	intent := swapping{Back: d.back, Discard: d.discard, Shards: make([]shardSwap, len(c.cluster.Shards))}
+	shards := make([]shard, len(c.cluster.Shards))
+	if err := c.cluster.DDL(ctx, c.estate.JournalSQL(c.keeperPath(c.names.Journal)+"-"+newID())); err != nil {
+		return err
+	}
+	err := c.eachShard(ctx, d, func(ctx context.Context, s shard) (err error) {
+		shards[s.n] = s
+		intent.Shards[s.n], err = c.snapshot(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if intent.Mirror = c.mirrors(shards[0], d); intent.Mirror {
+		if err := c.mirror(ctx, shards, intent); err != nil {
+			return err
+		}
+	}
+	if err := c.unaltered(ctx); err != nil {
+		return err
+	}
+	if err := c.record(ctx, intent); err != nil {
+		return err
+	}
+	return c.look(ctx)
+}
+
+// hold keeps both tables' parts apart and their mutations on record.
+func (c *Cutover) hold(ctx context.Context) error {
+	old, next := c.table(c.cluster.First(), state.Old), c.table(c.cluster.First(), state.New)
+	if err := c.record(ctx, held{swap.Saved(old), swap.Saved(next)}); err != nil {
+		return err
+	}
+	for _, t := range []*catalog.Table{old, next} {
+		if err := c.cluster.DDL(ctx, c.estate.HoldSQL(t)); err != nil {
+			return err
+		}
+	}
+	return c.look(ctx)
+}
+
+// snapshot catches up a last time and freezes a copy of the incoming table.
+func (c *Cutover) snapshot(ctx context.Context, s shard) (one shardSwap, err error) {
+	for _, statement := range c.estate.ScratchSQL(s.To.Table) {
+		if err := s.Conn.Exec(ctx, statement); err != nil {
+			return one, err
+		}
+	}
+	if !c.run.verified {
+		s.Least = changes.Shallow // anything may have happened to the table since another run verified it
+	}
+	if err := c.converge(ctx, s); err != nil {
+		return one, err
+	}
+	if err := s.Conn.Exec(ctx, c.estate.SnapshotSQL(s.To.Table)); err != nil {
+		return one, err
+	}
+	one = shardSwap{Node: s.Conn.Node, Since: *c.shardProgress(s.n).mark}
+	one.Snapshot, err = changes.Now(ctx, s.Conn, s.To.Table)
+	return one, err
+}
+
+// mirror has every insert reach both tables, and carries those that came too early for that.
+// It only inserts, which the journal sees; deletes are left to the sweep.
+func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) error {
+	for _, statement := range c.estate.MirrorSQL(shards[0].Route) {
+		if err := c.cluster.DDL(ctx, statement); err != nil {
+			return err
+		}
+	}
+	if err := c.estate.AwaitInserts(ctx, time.Now(), c.exchangeOptions().DrainTimeout); err != nil {
+		return err
+	}
+	return c.cluster.EachShard(ctx, func(ctx context.Context, conn *ch.Conn) error {
+		s := shards[conn.Shard]
+		if err := s.Sync(ctx); err != nil {
+			return err
+		}
+		written := s.Written(intent.Shards[s.n].Since, nil)
+		return s.Differing(ctx, []string{written}, func(diffs []compare.Diff) error {
+			return s.Repair(ctx, slices.DeleteFunc(diffs, func(d compare.Diff) bool { return !d.Outranks }))
+		})
+	})
+}
+
+// abandon takes back the preparations for a swap that no node has made.
+func (c *Cutover) abandon(ctx context.Context) error {
+	if c.progress.held == nil {
+		return nil
+	}
+	if err := c.look(ctx); err != nil || c.swapped(direction{back: isRollback(c.progress.last.Move)}) {
+		return err
+	}
+	return c.release(ctx, true)
+}
+
+// release drops what a swap made and puts the tables' settings back.
+func (c *Cutover) release(ctx context.Context, abandoned bool) error {
+	if c.progress.held == nil {
+		return nil
+	}
+	if err := c.look(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(c.view.nodes, func(n catalog.Node) bool { return n.Tables[c.names.Witness] != nil }) {
+		// An insert that has found the mirror must still find the journal.
+		if err := c.estate.Drop(ctx, c.names.Mirror); err != nil {
+			return err
+		}
+		if err := c.estate.AwaitInserts(ctx, time.Now(), time.Second); err != nil && fault.Of(err) != fault.Refused {
+			return err
+		}
+	}
+	if err := c.estate.Drop(ctx, c.names.Scratch()...); err != nil {
+		return err
+	}
+	if err := c.unhold(ctx, swap.Both); err != nil {
+		return err
+	}
+	if err := c.record(ctx, released{abandoned}); err != nil {
+		return err
+	}
+	return c.look(ctx)
+}
+
+func (c *Cutover) unhold(ctx context.Context, hold swap.Hold) error {
+	if err := c.estate.Release(ctx, c.holder(state.Old), hold, c.progress.held.Old); err != nil {
+		return err
+	}
+	return c.estate.Release(ctx, c.holder(state.New), hold, c.progress.held.New)
+}
