@@ -61,8 +61,10 @@ func (m Mark) After(partition string, block int64) bool {
 
 // Growth is how a table's parts stand to a mark.
 type Growth struct {
-	// Rows counts all rows, Fresh those in parts made since, and Mixed those in parts that a merge made of both.
-	Rows, Fresh, Mixed uint64
+	// Rows counts all rows, and Mixed those in parts that a merge made of rows from before and after.
+	Rows, Mixed uint64
+	// FreshParts counts the parts made since.
+	FreshParts int
 	// Shrunk is set if a partition is gone, or has lost its newest part.
 	Shrunk bool
 }
@@ -77,7 +79,7 @@ func (m Mark) Growth(ctx context.Context, conn *ch.Conn, t *catalog.Table) (g Gr
 	}) error {
 		g.Rows += part.Rows
 		if m.After(part.Partition, part.First) {
-			g.Fresh += part.Rows
+			g.FreshParts++
 			return nil
 		}
 		if m.After(part.Partition, part.Last) {

@@ -8,9 +8,7 @@ import (
 	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/changes"
-	"orchestrate/pkg/compare"
 	"orchestrate/pkg/fault"
-	"orchestrate/pkg/plan"
 	"orchestrate/pkg/state"
 	"orchestrate/pkg/swap"
 )
@@ -73,15 +71,6 @@ func (c *Cutover) onSnapshotNodes(s *swapProgress) error {
 	return nil
 }
 
-func (c *Cutover) exchangeOptions() plan.Options {
-	stage, _ := c.plan.Stage(plan.Exchange)
-	return stage.With
-}
-
-func (c *Cutover) mirrors(s shard, d direction) bool {
-	return *c.exchangeOptions().Mirror && s.Versioned && !d.discard
-}
-
 // prepare does everything up to the intent to swap. All of it can be abandoned.
 func (c *Cutover) prepare(ctx context.Context, d direction) error {
 	if err := c.hold(ctx); err != nil {
@@ -100,18 +89,18 @@ func (c *Cutover) prepare(ctx context.Context, d direction) error {
 	if err != nil {
 		return err
 	}
+	if err := c.look(ctx); err != nil {
+		return err
+	}
 	if intent.Mirror = c.mirrors(shards[0], d); intent.Mirror {
-		if err := c.mirror(ctx, shards, intent); err != nil {
-			return err
-		}
+		err = c.mirror(ctx, shards, intent)
+	} else {
+		err = c.unaltered(ctx)
 	}
-	if err := c.unaltered(ctx); err != nil {
+	if err != nil {
 		return err
 	}
-	if err := c.record(ctx, intent); err != nil {
-		return err
-	}
-	return c.look(ctx)
+	return c.record(ctx, intent)
 }
 
 // hold keeps both tables' parts apart and their mutations on record.
@@ -147,29 +136,6 @@ func (c *Cutover) snapshot(ctx context.Context, s shard) (one shardSwap, err err
 	one = shardSwap{Node: s.Conn.Node, Since: *c.shardProgress(s.n).mark}
 	one.Snapshot, err = changes.Now(ctx, s.Conn, s.To.Table)
 	return one, err
-}
-
-// mirror has every insert reach both tables, and carries those that came too early for that.
-// It only inserts, which the journal sees; deletes are left to the sweep.
-func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) error {
-	for _, statement := range c.estate.MirrorSQL(shards[0].Route) {
-		if err := c.cluster.DDL(ctx, statement); err != nil {
-			return err
-		}
-	}
-	if err := c.estate.AwaitInserts(ctx, time.Now(), c.exchangeOptions().DrainTimeout); err != nil {
-		return err
-	}
-	return c.cluster.EachShard(ctx, func(ctx context.Context, conn *ch.Conn) error {
-		s := shards[conn.Shard]
-		if err := s.Sync(ctx); err != nil {
-			return err
-		}
-		written := s.Written(intent.Shards[s.n].Since, nil)
-		return s.Differing(ctx, []string{written}, func(diffs []compare.Diff) error {
-			return s.Repair(ctx, slices.DeleteFunc(diffs, func(d compare.Diff) bool { return !d.Outranks }))
-		})
-	})
 }
 
 // abandon takes back the preparations for a swap that no node has made.

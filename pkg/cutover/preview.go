@@ -40,7 +40,7 @@ type PreviewStep struct {
 	Checks check.Report `json:"checks"`
 	Gates  []Gate       `json:"gates_owed"`
 	Notes  []string     `json:"notes,omitempty"`
-	// SQL leaves out the statements that depend on which keys differ.
+	// SQL leaves out the statements that depend on which keys differ. Of the renames, those not needed are skipped.
 	SQL []string `json:"sql,omitempty"`
 }
 
@@ -92,7 +92,7 @@ func (c *Cutover) statementsOf(ctx context.Context, s step, opts PreviewOptions)
 	case state.SQL:
 		return c.statements(stage)
 	case state.Wrap:
-		return sqlOf(c.wrapSteps(stage)[1:3]...), nil
+		return sqlOf(c.wrapSteps(stage)[1:]...), nil
 	case state.Unwrap:
 		return sqlOf(c.unwrapSteps()...), nil
 	case state.RollbackA:

@@ -91,7 +91,7 @@ func (c *Cutover) prove(ctx context.Context, d direction) (err error) {
 	clock := &gapClock{swap: current.at.Add(-c.skew), Gap: current.swept.Gap}
 	var mending sync.Mutex // the workers share one staging table
 	err = c.scan(ctx, proofTask, d, func(ctx context.Context, s shard, span compare.Span) (uint64, error) {
-		sweep := c.sweep(s, current)
+		sweep := c.sweep(s, current.swapping)
 		defer clock.note(sweep)
 		return 0, sweep.Against().Scan(ctx, s.Within(span.Range), func(diffs []compare.Diff) error {
 			mending.Lock()

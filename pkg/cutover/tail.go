@@ -10,8 +10,8 @@ import (
 	"orchestrate/pkg/reconcile"
 )
 
-// sweep is a shard's sweep, after the swap.
-func (c *Cutover) sweep(s shard, current *swapProgress) *reconcile.Sweep {
+// sweep is a shard's sweep, once the snapshot is taken.
+func (c *Cutover) sweep(s shard, current swapping) *reconcile.Sweep {
 	sweep := &reconcile.Sweep{
 		Feed: s.Feed, Snapshot: current.Shards[s.n].Snapshot,
 		Base: c.cluster.Table(c.names.Base), Staging: c.cluster.Table(c.names.Staging), Journal: c.cluster.Table(c.names.Journal),
@@ -44,11 +44,11 @@ func (c *Cutover) tally(ctx context.Context) func(reconcile.Tally) error {
 func (c *Cutover) cross(ctx context.Context, d direction) error {
 	current, way := *c.progress.swap(d.back), c.way(d)
 	clock := &gapClock{swap: current.at.Add(-c.skew)}
-	exchange := c.estate.Exchange(way)
-	if !c.swapped(d) {
-		exchange.First = func(context.Context) error { clock.swap = time.Now(); return nil }
+	send := c.estate.Run
+	if !c.swapped(d) { // just prepared, and another look would only let the tail grow
+		send, clock.swap = c.estate.Send, time.Now()
 	}
-	if err := c.estate.Run(ctx, exchange); err != nil {
+	if err := send(ctx, c.estate.Exchange(way)); err != nil {
 		return err
 	}
 	if current.Mirror {
@@ -70,7 +70,7 @@ func (c *Cutover) cross(ctx context.Context, d direction) error {
 			return nil, err
 		}
 		return writers, c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
-			sweep, record := c.sweep(s, current), c.tally(ctx)
+			sweep, record := c.sweep(s, current.swapping), c.tally(ctx)
 			if len(writers) > 0 {
 				record = nil
 			}

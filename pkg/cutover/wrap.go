@@ -2,7 +2,9 @@ package cutover
 
 import (
 	"context"
+	"slices"
 
+	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/parity"
@@ -20,7 +22,13 @@ func (c *Cutover) rename(ctx context.Context, steps []swap.Step) error {
 }
 
 func (c *Cutover) wrapSteps(stage plan.Stage) []swap.Step {
-	return c.estate.Wrap(c.plan.Cluster, stage.With.ShardingKey)
+	return c.estate.Wrap(c.plan.Cluster, stage.With.ShardingKey, c.liveHasViews())
+}
+
+func (c *Cutover) liveHasViews() bool {
+	return slices.ContainsFunc(c.view.nodes, func(n catalog.Node) bool {
+		return n.Tables[c.names.Live] != nil && len(n.Tables[c.names.Live].Views) > 0
+	})
 }
 
 func (c *Cutover) wrap(ctx context.Context, stage plan.Stage) error {
@@ -43,11 +51,11 @@ func (c *Cutover) unwrapSteps() []swap.Step {
 	for _, node := range c.view.nodes {
 		for _, name := range []string{c.names.Live, c.names.Unwrapping} {
 			if t := node.Tables[name]; t != nil && t.Distributed() {
-				return c.estate.Unwrap(t.Arguments())
+				return c.estate.Unwrap(t.Arguments(), c.liveHasViews())
 			}
 		}
 	}
-	return c.estate.Unwrap(nil)
+	return c.estate.Unwrap(nil, false)
 }
 
 func (c *Cutover) unwrap(ctx context.Context) error { return c.rename(ctx, c.unwrapSteps()) }

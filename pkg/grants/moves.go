@@ -100,6 +100,7 @@ func (n *needs) move(move state.Move) {
 		n.wrapper(n.Wrapping)
 		n.rename(n.Live, n.Local)
 		n.rename(n.Wrapping, n.Live)
+		n.rename(n.Live, n.Wrapping)
 	case state.Unwrap:
 		n.unwrap()
 	case state.RollbackA:
@@ -144,7 +145,7 @@ func (n *needs) swap(waiting, parked string) {
 		n.on(table, "SELECT", "INSERT", "CREATE TABLE", "DROP TABLE")
 	}
 	n.on(n.Base, "ALTER DELETE") // for ATTACH PARTITION FROM
-	n.on(n.Staging, "TRUNCATE", "OPTIMIZE")
+	n.on(n.Staging, "TRUNCATE", "OPTIMIZE", "ALTER MOVE PARTITION", "ALTER DELETE")
 	n.sync(n.Journal)
 	for _, view := range []string{n.Mirror, n.Witness} {
 		n.on(view, "CREATE VIEW", "DROP VIEW")
@@ -164,6 +165,7 @@ func (n *needs) wrapper(name string) {
 func (n *needs) unwrap() {
 	n.rename(n.Live, n.Unwrapping)
 	n.rename(n.Local, n.Live)
+	n.rename(n.Unwrapping, n.Live)
 	n.wrapper(n.Local)
 	n.on(n.Local, "SYSTEM FLUSH DISTRIBUTED")
 	n.on(n.Unwrapping, "SYSTEM FLUSH DISTRIBUTED", "DROP TABLE")

@@ -180,17 +180,31 @@ func (s *Sweep) insert(ctx context.Context, copies map[mapping.Key]uint64) error
 	if err := staged.Carry(ctx, copies); err != nil {
 		return err
 	}
-	for _, statement := range []string{
-		"INSERT INTO " + s.Journal + " " + Describe(staged.To, Swept),
-		"OPTIMIZE TABLE " + s.Staging + " FINAL",
-		"ALTER TABLE " + s.To.Name + " ATTACH PARTITION ALL FROM " + s.Staging,
-	} {
+	attach, err := s.attachSQL(ctx)
+	if err != nil || attach == "" {
+		return err
+	}
+	for _, statement := range []string{"INSERT INTO " + s.Journal + " " + Describe(staged.To, Swept), "OPTIMIZE TABLE " + s.Staging + " FINAL", attach} {
 		if err := s.Conn.Exec(ctx, statement, ch.Set("optimize_skip_merged_partitions", 0), ch.Set("optimize_throw_if_noop", 0)); err != nil {
 			return err
 		}
 	}
 	s.Inserted = time.Now()
 	return nil
+}
+
+// attachSQL hands the staged parts to the live table, if there are any. On an unreplicated table ATTACH
+// cancels running mutations, which fails the application's deletes. MOVE does not, but needs two tables of one kind.
+func (s *Sweep) attachSQL(ctx context.Context) (string, error) {
+	partitions, err := ch.Select[string](ctx, s.Conn, "SELECT DISTINCT toString(_partition_id) FROM "+s.Staging)
+	if err != nil || len(partitions) == 0 {
+		return "", err
+	}
+	return sqltmpl.Render("sweep.attach", struct {
+		Live, Staging string
+		Replicated    bool
+		Partitions    []string
+	}{s.To.Name, s.Staging, s.To.Table.Replicated(), partitions}), nil
 }
 
 func (s *Sweep) remove(ctx context.Context, rows, notes []Row) error {

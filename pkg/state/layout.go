@@ -100,7 +100,7 @@ func Observe(node catalog.Node, names Names, known UUIDs, signature *plan.Signat
 	}
 	return Layout{
 		role(names.Live, live), role(names.Successor, New), role(names.Local, New), role(names.Backup, Old),
-		role(names.RollbackBackup, New), role(names.Wrapping, Stranger), role(names.Unwrapping, Stranger),
+		role(names.RollbackBackup, New), role(names.Wrapping, New), role(names.Unwrapping, New),
 	}
 }
 
@@ -131,8 +131,8 @@ func signed(t *catalog.Table, signature *plan.Signature) Role {
 
 // Holder names the table that has a role, or is empty.
 func (l Layout) Holder(names Names, role Role) string {
-	if i := slices.Index([]Role{l.Live, l.Successor, l.Local, l.Backup, l.RollbackBackup}, role); i >= 0 {
-		return names.Own()[i]
+	if i := slices.Index([]Role{l.Live, l.Successor, l.Local, l.Backup, l.RollbackBackup, l.Wrapping, l.Unwrapping}, role); i >= 0 {
+		return append(names.Own(), names.Wrapping, names.Unwrapping)[i]
 	}
 	return ""
 }
@@ -145,6 +145,8 @@ var layouts = map[Layout]State{
 	{Live: New, Backup: Old}:                                      Exchanged,
 	{Live: New, Backup: Old, Wrapping: Wrapper}:                   Wrapping,
 	{Local: New, Backup: Old, Wrapping: Wrapper}:                  Wrapping,
+	{Live: Wrapper, Backup: Old, Wrapping: New}:                   Wrapping,
+	{Live: Wrapper, Backup: Old, Unwrapping: New}:                 Unwrapping,
 	{Live: Wrapper, Local: New, Backup: Old}:                      Wrapped,
 	{Local: New, Backup: Old}:                                     Unwrapping, // the wrapper was dropped by hand
 	{Local: New, Backup: Old, Unwrapping: Wrapper}:                Unwrapping,

@@ -52,6 +52,16 @@ func (e Estate) Run(ctx context.Context, steps ...Step) error {
 	return nil
 }
 
+// Send takes steps that no node has taken, without looking.
+func (e Estate) Send(ctx context.Context, steps ...Step) error {
+	for _, step := range steps {
+		if err := e.send(ctx, step, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (e Estate) run(ctx context.Context, step Step) error {
 	for start := time.Now(); ; {
 		nodes, layouts, err := e.Look(ctx)
@@ -81,6 +91,7 @@ func (e Estate) run(ctx context.Context, step Step) error {
 	}
 }
 
+// send reaches the nodes that owe a step, or all if none is named.
 func (e Estate) send(ctx context.Context, step Step, owing []string) error {
 	if step.First != nil {
 		if err := step.First(ctx); err != nil {
@@ -88,7 +99,7 @@ func (e Estate) send(ctx context.Context, step Step, owing []string) error {
 		}
 	}
 	for _, conn := range e.Gateways() {
-		if e.Routing != ch.Direct || slices.Contains(owing, conn.Node) {
+		if e.Routing != ch.Direct || owing == nil || slices.Contains(owing, conn.Node) {
 			if err := conn.Exec(ctx, step.SQL, anySize...); err != nil {
 				return ch.Queued(err)
 			}
@@ -112,6 +123,10 @@ func (e Estate) rename(names ...string) string {
 	return "RENAME TABLE " + strings.Join(moves, ", ") + e.On()
 }
 
+func (e Estate) exchange(withLive string) string {
+	return fmt.Sprintf("EXCHANGE TABLES %s AND %s%s", e.Table(e.Names.Live), e.Table(withLive), e.On())
+}
+
 func (e Estate) drop(name string) string { return "DROP TABLE IF EXISTS " + e.Table(name) + e.On() }
 
 // Way is the direction of a swap.
@@ -131,7 +146,7 @@ func (e Estate) Back() Way { return Way{state.Old, state.New, e.Names.Backup, e.
 // Exchange is the swap itself.
 func (e Estate) Exchange(w Way) Step {
 	return Step{
-		SQL:  fmt.Sprintf("EXCHANGE TABLES %s AND %s%s", e.Table(e.Names.Live), e.Table(w.Waiting), e.On()),
+		SQL:  e.exchange(w.Waiting),
 		Done: func(l state.Layout) bool { return l.Holder(e.Names, w.Incoming) != w.Waiting },
 	}
 }

@@ -15,10 +15,15 @@ func (e Estate) distributed(name, like string, args []string) string {
 	return fmt.Sprintf("CREATE TABLE %s%s AS %s ENGINE = Distributed(%s)", e.Table(name), e.On(), e.Table(like), strings.Join(args, ", "))
 }
 
-// Wrap puts a Distributed table in front of the live one. A RENAME of two
-// tables can stop after the first, so the last step finishes it.
-func (e Estate) Wrap(cluster, shardingKey string) []Step {
+// Wrap puts a Distributed table in front of the live one. One RENAME of both tables
+// is quickest, but would silently stop the live table's materialized views. If it has
+// any, they are left on the live name by an EXCHANGE. Either way can stop halfway, and the last two steps finish one each.
+func (e Estate) Wrap(cluster, shardingKey string, views bool) []Step {
 	n := e.Names
+	turn := e.rename(n.Live, n.Local, n.Wrapping, n.Live)
+	if views {
+		turn = e.exchange(n.Wrapping)
+	}
 	return []Step{
 		// One that an earlier run built may lack a column that was added since.
 		{SQL: e.drop(n.Wrapping), Done: func(l state.Layout) bool { return l.Live != state.New || l.Wrapping == state.Absent }},
@@ -26,16 +31,16 @@ func (e Estate) Wrap(cluster, shardingKey string) []Step {
 			SQL:  e.distributed(n.Wrapping, n.Live, []string{sqltext.String(cluster), sqltext.String(e.Database), sqltext.String(n.Local), shardingKey}),
 			Done: func(l state.Layout) bool { return l.Live != state.New || l.Wrapping == state.Wrapper },
 		},
-		{SQL: e.rename(n.Live, n.Local, n.Wrapping, n.Live), Done: func(l state.Layout) bool { return l.Live != state.New }},
+		{SQL: turn, Done: func(l state.Layout) bool { return l.Live != state.New }},
+		{SQL: e.rename(n.Wrapping, n.Local), Done: func(l state.Layout) bool { return l.Wrapping != state.New }},
 		{SQL: e.rename(n.Wrapping, n.Live), Done: func(l state.Layout) bool { return l.Live == state.Wrapper }},
 	}
 }
 
-// Unwrap gives the live name back to the local table. It renames, since materialized
-// views would stay behind in an EXCHANGE. Rows that the wrapper still has queued are
-// addressed to the local name, so a relay stands there until they have arrived.
+// Unwrap undoes Wrap, by the same choice of way. Rows that the wrapper still has queued
+// are addressed to the local name, so a relay stands there until they have arrived.
 // wrapperArgs are the wrapper's engine arguments, if it still exists.
-func (e Estate) Unwrap(wrapperArgs []string) []Step {
+func (e Estate) Unwrap(wrapperArgs []string, views bool) []Step {
 	n := e.Names
 	flush := func(name string) func(context.Context) error {
 		return func(ctx context.Context) error {
@@ -50,6 +55,8 @@ func (e Estate) Unwrap(wrapperArgs []string) []Step {
 		relayArgs[2] = sqltext.String(n.Live)
 	}
 	return []Step{
+		{SQL: e.rename(n.Local, n.Unwrapping), Done: func(l state.Layout) bool { return !views || l.Local != state.New }},
+		{SQL: e.exchange(n.Unwrapping), Done: func(l state.Layout) bool { return l.Unwrapping != state.New }},
 		{SQL: e.rename(n.Live, n.Unwrapping, n.Local, n.Live), Done: func(l state.Layout) bool { return l.Live != state.Wrapper }},
 		{SQL: e.rename(n.Local, n.Live), Done: func(l state.Layout) bool { return l.Live == state.New }},
 		{

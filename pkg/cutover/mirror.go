@@ -1,0 +1,89 @@
+package cutover
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/changes"
+	"orchestrate/pkg/compare"
+	"orchestrate/pkg/mapping"
+	"orchestrate/pkg/plan"
+	"orchestrate/pkg/reconcile"
+)
+
+// The limits on waiting for a moment with no delete outstanding.
+const (
+	lullWait = 5 * time.Second
+	// lullDeletes is how many deletes in one pass show that there will be no such moment.
+	lullDeletes = 5
+	// lullParts keeps the mirrored parts well under the number at which merges are let go.
+	lullParts = 150
+)
+
+func (c *Cutover) exchangeOptions() plan.Options {
+	stage, _ := c.plan.Stage(plan.Exchange)
+	return stage.With
+}
+
+func (c *Cutover) mirrors(s shard, d direction) bool {
+	return *c.exchangeOptions().Mirror && s.Versioned && !d.discard
+}
+
+// mirror has every insert reach both tables, and carries those that came too early for that.
+func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) error {
+	for _, statement := range c.estate.MirrorSQL(shards[0].Route) {
+		if err := c.cluster.DDL(ctx, statement); err != nil {
+			return err
+		}
+	}
+	if err := c.estate.AwaitInserts(ctx, time.Now(), c.exchangeOptions().DrainTimeout); err != nil {
+		return err
+	}
+	return c.cluster.EachShard(ctx, func(ctx context.Context, conn *ch.Conn) error {
+		s, since := shards[conn.Shard], intent.Shards[conn.Shard].Since
+		if err := s.Sync(ctx); err != nil {
+			return err
+		}
+		// The witness notes these inserts. From the snapshot on, only the sweep may delete, since it keeps the journal true.
+		err := s.Differing(ctx, []string{s.Written(since, nil)}, func(diffs []compare.Diff) error {
+			return s.Repair(ctx, slices.DeleteFunc(diffs, func(d compare.Diff) bool { return !d.Outranks }))
+		})
+		if err != nil {
+			return err
+		}
+		return c.awaitLull(ctx, c.sweep(s, intent), since)
+	})
+}
+
+// awaitLull sweeps deletes, which no view can mirror, until it finds none outstanding.
+// A swap at that moment shows no deleted row. Under a steady stream it gives up, and the sweep after the swap does the rest.
+func (c *Cutover) awaitLull(ctx context.Context, sweep *reconcile.Sweep, since changes.Mark) error {
+	for pass, start := 0, time.Now(); ; pass++ {
+		if err := c.unaltered(ctx); err != nil {
+			return err
+		}
+		growth, err := sweep.Snapshot.Growth(ctx, sweep.Conn, sweep.To.Table)
+		if err != nil {
+			return err
+		}
+		history, err := changes.Since(ctx, sweep.Conn, sweep.From.Table, since)
+		outstanding := len(history.Mutations)
+		if err != nil || outstanding == 0 || pass > 0 && (outstanding >= lullDeletes || time.Since(start) > lullWait) || growth.FreshParts > lullParts {
+			return err
+		}
+		mark, err := changes.Now(ctx, sweep.Conn, sweep.From.Table)
+		if err != nil {
+			return err
+		}
+		n, err := sweep.Nominate(ctx, since, nil)
+		if err != nil {
+			return err
+		}
+		if err := compare.Batches(ctx, sweep.Pair, n.Deleted, func(keys []mapping.Key) error { return sweep.Mend(ctx, keys, nil) }); err != nil {
+			return err
+		}
+		since = mark
+	}
+}
