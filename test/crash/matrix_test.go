@@ -1,0 +1,166 @@
+// Package crash_test cuts every command at every statement, and has the same command finish it.
+package crash_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"orchestrate/pkg/cutover"
+	"orchestrate/pkg/event"
+	"orchestrate/pkg/sandbox/sandboxtest"
+	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
+)
+
+var (
+	full = flag.Bool("full", false, "cut before and after every statement, and not a sample")
+	seed = flag.Uint64("seed", 1, "picks the sample")
+)
+
+func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+type scenario struct {
+	name    string
+	shape   h.Shape
+	setup   []h.Command
+	command h.Command
+	end     state.State
+	// swaps is set if the command sends EXCHANGE.
+	swaps bool
+	// done checks what else the command promises: it is a query that returns 0.
+	done string
+	// sample is how many cuts are made without -full.
+	sample int
+}
+
+const successorRows = "SELECT count() FROM items_v2"
+
+var (
+	exchanged, wrapped = []h.Command{h.Exchange}, []h.Command{h.Wrap}
+
+	forward   = scenario{name: "forward", command: h.Exchange, end: state.Exchanged, swaps: true, sample: 3}
+	unseen    = scenario{name: "forward-no-mirror", shape: h.Shape{NoMirror: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
+	plain     = scenario{name: "forward-plain", shape: h.Shape{Plain: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
+	rollbackB = scenario{name: "rollback-B", setup: exchanged, command: h.Back, end: state.RolledBack, swaps: true, sample: 2}
+
+	scenarios = []scenario{
+		forward, unseen, plain, rollbackB,
+		{name: "wrap", setup: exchanged, command: h.Wrap, end: state.Wrapped, sample: 1},
+		{name: "unwrap", setup: wrapped, command: h.Unwrap, end: state.Exchanged, sample: 1},
+		{name: "rollback-A", setup: []h.Command{h.Apply("backfill")}, command: h.Back, end: state.Original, done: successorRows, sample: 1},
+		{name: "rollback-C", setup: wrapped, command: h.Back, end: state.RolledBack, swaps: true, sample: 1},
+		{name: "discard-writes", setup: exchanged, command: h.Discard, end: state.RolledBack, swaps: true, sample: 1},
+		{name: "repair", setup: []h.Command{h.Exchange, h.Back}, command: h.Repair, end: state.RolledBack, done: "SELECT countIf(note = '') FROM items", sample: 1},
+		{name: "finalize", setup: exchanged, command: h.Finalize, end: state.Finalized, sample: 1},
+		{name: "recycle", setup: []h.Command{h.Exchange, h.Back, h.Repair}, command: h.Finalize, end: state.Original, done: successorRows, sample: 1},
+	}
+)
+
+// in builds the estate from which the scenario's command starts.
+func (s scenario) in(t *testing.T, db sandboxtest.DB) *h.Estate {
+	t.Helper()
+	e := h.In(t, db, s.shape)
+	e.Discarding = s.name == "discard-writes"
+	if len(s.setup) > 0 {
+		e.Must(s.setup...)
+		e.Burst()
+		e.Insert("(5000, 1, '')")
+	}
+	return e
+}
+
+// finish runs the command again, and judges the outcome.
+func (s scenario) finish(t *testing.T, e *h.Estate) {
+	t.Helper()
+	var want, sent int32
+	if _, isNew := e.InUse(); s.swaps && isNew != (s.end == state.Exchanged) {
+		want = 1
+	}
+	result, err := e.Try(s.command, cutover.Options{Confirm: h.Routine, Events: func(ev event.Event) {
+		if statement, ok := ev.(event.Statement); ok && h.Label(statement.SQL) == h.Swap.Label {
+			atomic.AddInt32(&sent, 1)
+		}
+	}})
+	if err != nil {
+		t.Fatalf("the same command did not finish: %v", err)
+	}
+	if sent != want || result.State != s.end {
+		t.Errorf("it sent EXCHANGE %d times and ended %s; want %d and %s", sent, result.State, want, s.end)
+	}
+	s.judge(t, e)
+}
+
+func (s scenario) judge(t *testing.T, e *h.Estate) {
+	t.Helper()
+	e.Rests(s.end)
+	if s.done != "" && e.String(s.done) != "0" {
+		t.Errorf("%s gives %s", s.done, e.String(s.done))
+	}
+	if !s.swaps {
+		return
+	}
+	if status := e.Status(); status.ProofOwed || len(status.Proofs) == 0 || !status.Proofs[len(status.Proofs)-1].Proven {
+		t.Errorf("the swap is not proven: %+v", status.Proofs)
+	}
+}
+
+type cut struct {
+	h.Point
+	fate h.Fate
+}
+
+// cuts runs the scenario once unharmed, to learn its statements.
+func (s scenario) cuts(t *testing.T) (cuts []cut) {
+	e := s.in(t, sandboxtest.Database(t))
+	script := e.Script(sandboxtest.Server(t).Node, h.At(h.Point{}, h.Pass))
+	if _, err := e.Try(s.command, script.Options()); err != nil {
+		t.Fatal(err)
+	}
+	s.judge(t, e)
+	marks := 0
+	for _, point := range script.Points() {
+		// How often a catch-up repeats, and a claim is renewed, depends on the machine's speed.
+		if point.Label == "record-marked" {
+			if marks++; marks > 3 || marks > 2 && len(s.setup) > 0 {
+				continue
+			}
+		}
+		if point.Label != "record-claim" || point.N == 1 {
+			cuts = append(cuts, cut{point, h.Before}, cut{point, h.After})
+		}
+	}
+	t.Logf("%d cuts among %v", len(cuts), script.Points())
+	return cuts
+}
+
+// sampled keeps to the statements that change tables. TestCutAgainAndAgain has the ledger's.
+func sampled(cuts []cut, n int) []cut {
+	cuts = slices.DeleteFunc(cuts, func(c cut) bool { return c.Label[:6] == "record" })
+	rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
+	return cuts[:min(n, len(cuts))]
+}
+
+func TestCutAtEveryStatement(t *testing.T) {
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			cuts := s.cuts(t)
+			if !*full {
+				cuts = sampled(cuts, s.sample)
+			}
+			for _, c := range cuts {
+				t.Run(fmt.Sprint(c.fate, "-", c.Point), func(t *testing.T) {
+					t.Parallel()
+					e := s.in(t, sandboxtest.Database(t))
+					e.Cut(sandboxtest.Server(t).Node, s.command, c.Point, c.fate)
+					e.Burst()
+					s.finish(t, e)
+				})
+			}
+		})
+	}
+}

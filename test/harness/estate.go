@@ -1,0 +1,206 @@
+// Package harness is a tiny table with its plan, an application that writes to it and to an
+// un-migrated twin, and a proxy that can cut a run at any statement.
+package harness
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"orchestrate/pkg/cutover"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/plan"
+	"orchestrate/pkg/sandbox/sandboxtest"
+	"orchestrate/pkg/state"
+)
+
+//go:embed plan.yaml
+var planText string
+
+// Shape varies an estate. The zero value is a ReplacingMergeTree whose swap is mirrored.
+type Shape struct {
+	// Plain makes both tables plain MergeTrees, with duplicate rows.
+	Plain    bool
+	NoMirror bool
+}
+
+// Estate is one database. Its methods fail the test on any error that they do not return.
+type Estate struct {
+	sandboxtest.DB
+	Plan *plan.Plan
+	// Discarding keeps from the twin whatever is written to the new table, as --discard-writes will.
+	Discarding bool
+	// Rising keeps the application from re-creating a key with a lower version.
+	Rising bool
+
+	t     *testing.T
+	shape Shape
+	text  string
+	// engines holds each table's engine and settings by UUID, as they were at the start.
+	engines []string
+
+	mu              sync.Mutex
+	bursts, written int
+}
+
+// New makes an estate in state original, on the shared server.
+func New(t *testing.T, shape Shape) *Estate {
+	t.Helper()
+	return In(t, sandboxtest.Database(t), shape)
+}
+
+// In is New in a given database.
+func In(t *testing.T, db sandboxtest.DB, shape Shape) *Estate {
+	t.Helper()
+	e := &Estate{DB: db, t: t, shape: shape, text: planText}
+	engine := "ReplacingMergeTree(v)"
+	if shape.Plain {
+		engine = "MergeTree"
+	}
+	table := "CREATE TABLE %s (id UInt32, v UInt32, note %s, written DateTime64(6, 'UTC') DEFAULT now64(6)) ENGINE = " + engine + " ORDER BY id %s"
+	e.Exec(
+		// The swap changes this setting, and must put back the table's own value.
+		fmt.Sprintf(table, "items", "Nullable(String)", "SETTINGS finished_mutations_to_keep = 77"),
+		fmt.Sprintf(table, "items_v2", "String", "PARTITION BY id % 3"),
+		fmt.Sprintf(table, "twin", "Nullable(String)", ""),
+		"CREATE TABLE seen (id UInt32) ENGINE = Log",
+		"CREATE MATERIALIZED VIEW watcher TO seen AS SELECT id FROM items")
+	e.seed()
+	e.engines = e.Strings(enginesSQL)
+	e.Edit("mirror: true", fmt.Sprint("mirror: ", !shape.NoMirror))
+	return e
+}
+
+// Edit replaces text in the plan. It takes pairs of old and new.
+func (e *Estate) Edit(pairs ...string) {
+	e.t.Helper()
+	for pair := range slices.Chunk(pairs, 2) {
+		if !strings.Contains(e.text, pair[0]) {
+			e.t.Fatalf("the plan has no %q", pair[0])
+		}
+		e.text = strings.Replace(e.text, pair[0], pair[1], 1)
+	}
+	path := filepath.Join(e.t.TempDir(), "plan.yaml")
+	err := os.WriteFile(path, []byte(e.text), 0o600)
+	if err == nil {
+		e.Plan, err = plan.Load(path)
+	}
+	if err != nil {
+		e.t.Fatal(err)
+	}
+}
+
+// Command is one of the commands that write.
+type Command func(context.Context, *cutover.Cutover) (cutover.Result, error)
+
+// Apply runs the stages up to one.
+func Apply(until string) Command {
+	return func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) {
+		return c.Apply(ctx, cutover.ApplyOptions{Until: until})
+	}
+}
+
+// Rollback goes back.
+func Rollback(opts cutover.RollbackOptions) Command {
+	return func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) { return c.Rollback(ctx, opts) }
+}
+
+// The commands in their usual forms.
+var (
+	Exchange = Apply("exchange")
+	Wrap     = Apply("wrap")
+	Back     = Rollback(cutover.RollbackOptions{})
+	Unwrap   = Rollback(cutover.RollbackOptions{Unwrap: true})
+	Discard  = Rollback(cutover.RollbackOptions{DiscardWrites: true})
+	Repair   = Rollback(cutover.RollbackOptions{Repair: true, From: time.Unix(1, 0), To: time.Unix(4e9, 0)})
+	Finalize = Command(func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) { return c.Finalize(ctx) })
+)
+
+// Routine lists the stock gates, less the one that accepts an unproven outcome.
+var Routine = []string{"discard-copy", "write-loss-accepted", "soak-complete", "soak-cut-short", "contested-reviewed"}
+
+// Open connects, directly unless the options have an address. The caller closes it.
+func (e *Estate) Open(opts cutover.Options) *cutover.Cutover {
+	e.t.Helper()
+	if opts.DSNs == nil {
+		opts.DSNs = []string{e.DSN}
+	}
+	c, err := cutover.Open(e.t.Context(), e.Plan, opts)
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return c
+}
+
+// Try runs a command as a process of its own would.
+func (e *Estate) Try(command Command, opts cutover.Options) (cutover.Result, error) {
+	e.t.Helper()
+	c := e.Open(opts)
+	defer c.Close()
+	return command(e.t.Context(), c)
+}
+
+// Must runs commands with the routine gates confirmed, and returns the last result.
+func (e *Estate) Must(commands ...Command) (result cutover.Result) {
+	e.t.Helper()
+	for _, command := range commands {
+		var err error
+		if result, err = e.Try(command, cutover.Options{Confirm: Routine}); err != nil {
+			e.t.Fatalf("exit %d: %v", fault.Of(err), err)
+		}
+	}
+	return result
+}
+
+// Stops runs a command that must end with one kind of outcome, and a message that has some text.
+func (e *Estate) Stops(command Command, kind fault.Kind, text string, gates ...string) cutover.Result {
+	e.t.Helper()
+	result, err := e.Try(command, cutover.Options{Confirm: gates})
+	if fault.Of(err) != kind || !strings.Contains(fmt.Sprint(err), text) {
+		e.t.Fatalf("want exit %d with %q, got exit %d: %v", kind, text, fault.Of(err), err)
+	}
+	return result
+}
+
+// Status is what `status` would show.
+func (e *Estate) Status() cutover.Status {
+	e.t.Helper()
+	c := e.Open(cutover.Options{})
+	defer c.Close()
+	status, err := c.Status(e.t.Context())
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	return status
+}
+
+// Is fails the test unless the estate is in a state.
+func (e *Estate) Is(want state.State) {
+	e.t.Helper()
+	if status := e.Status(); status.State != want {
+		e.t.Fatalf("want state %s, got %s %s", want, status.State, cmp.Or(status.Problem, fmt.Sprint(status.Nodes)))
+	}
+}
+
+// Lapse ends every lease at once, as waiting for it would.
+func (e *Estate) Lapse() {
+	e.t.Helper()
+	if e.Has("orchestrate_ledger") {
+		e.Exec(`INSERT INTO orchestrate_ledger SELECT format, target, kind, at, run, sequence + 1000000, who, '{"lease_seconds":0}'
+			FROM orchestrate_ledger WHERE kind IN ('claim', 'beat', 'release') ORDER BY sequence DESC LIMIT 1 BY run`)
+	}
+}
+
+// Has reports whether a table exists.
+func (e *Estate) Has(table string) bool {
+	e.t.Helper()
+	return e.String("EXISTS TABLE "+table) == "1"
+}
