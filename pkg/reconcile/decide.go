@@ -20,6 +20,8 @@ const (
 	Swept Place = "swept"
 	// Removed notes the block of a row that the sweep was about to delete.
 	Removed Place = "removed"
+	// Cleared notes a key of which the sweep was about to delete a row. The parked table may yet get that row again.
+	Cleared Place = "cleared"
 	// Doubted notes a key that is contested, before the sweep removes the evidence.
 	Doubted Place = "doubted"
 	// Settled notes a key on which the sweep is done.
@@ -175,7 +177,7 @@ func (f Facts) origins() []origin {
 
 func decideKey(f Facts, rules Rules) (v Verdict) {
 	want, mirrored := current(f.Parked), f.notes(Mirrored)
-	if want.Hash == current(f.Base).Hash && len(mirrored)+len(f.notes(Swept)) == 0 {
+	if want.Hash == current(f.Base).Hash && len(f.Notes) == 0 {
 		return Verdict{Outcome: Unchanged}
 	}
 	var present, superseded, written, doubt bool

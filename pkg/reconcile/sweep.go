@@ -29,6 +29,8 @@ type Sweep struct {
 	changes.Feed
 	// Base, Staging and Journal are quoted names.
 	Base, Staging, Journal string
+	// SharedJournal is set if other replicas write to the journal too.
+	SharedJournal bool
 	// Snapshot marks the live table as Base holds it.
 	Snapshot changes.Mark
 	// Inserted and Removed are when the sweep last added and deleted a row.
@@ -59,6 +61,15 @@ func (s *Sweep) Against() changes.Feed {
 	feed := s.Feed
 	feed.To = feed.To.Named(s.Base)
 	return feed
+}
+
+// Sync waits for what other replicas wrote to the two tables, and then for the journal,
+// whose note on a mirrored row is written before the row.
+func (s *Sweep) Sync(ctx context.Context) error {
+	if err := s.Feed.Sync(ctx); err != nil || !s.SharedJournal {
+		return err
+	}
+	return s.Conn.Sync(ctx, s.Journal)
 }
 
 // Tail mends the keys that are cheap to find: those in new parts and mutations of
@@ -151,6 +162,7 @@ func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
 			continue
 		}
 		remove = append(remove, v.Remove...)
+		notes = append(notes, Row{Located: compare.Located{Key: key}, Seen: Cleared})
 		for _, row := range v.Claim {
 			row.Seen = Removed
 			notes = append(notes, row)

@@ -17,9 +17,11 @@ import (
 
 // ScratchSQL creates the snapshot's table and the staging table, on one replica only.
 // Neither merges by itself, so the snapshot stays hard links.
+// A replicated table silently skips an attached part whose checksum it has seen, so each staged part gets a UUID.
 func (e Estate) ScratchSQL(incoming *catalog.Table) (statements []string) {
 	engine := incoming.LocalEngine(
 		catalog.Definition{Name: "max_bytes_to_merge_at_max_space_in_pool", SQL: "0"},
+		catalog.Definition{Name: "assign_part_uuids", SQL: "1"},
 		catalog.Definition{Name: "non_replicated_deduplication_window", SQL: "0"})
 	for _, name := range []string{e.Names.Base, e.Names.Staging} {
 		statements = append(statements, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = %s", e.Table(name), incoming.SQL(), engine))
@@ -46,10 +48,11 @@ func mirror(route mapping.Route, source string) string {
 }
 
 // guard holds only for rows of From's types. It is "1" where the two tables have the same.
+// It looks at the block itself: for an insert in flight across the swap, toTypeName gives the other table's type.
 func guard(route mapping.Route) string {
 	for _, c := range route.From.Table.Columns {
 		if other, both := route.To.Table.Column(c.Name); both && c.Stored() && other.Type != c.Type {
-			return fmt.Sprintf("toTypeName(%s) = %s", sqltext.Ident(c.Name), sqltext.String(c.Type))
+			return fmt.Sprintf("startsWith(dumpColumnStructure(%s), %s)", sqltext.Ident(c.Name), sqltext.String(c.Type+", "))
 		}
 	}
 	return "1"
