@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"orchestrate/pkg/ch"
+	"orchestrate/pkg/fault"
 	"orchestrate/pkg/sqltext"
 )
 
@@ -51,13 +52,16 @@ func Read(ctx context.Context, c *ch.Cluster, names ...string) (Nodes, error) {
 	if err != nil {
 		return nil, err
 	}
-	byNode := map[string]map[string]*Table{}
+	byNode, answers := map[string]map[string]*Table{}, map[string]int{}
 	for _, row := range tables {
 		if byNode[row.Node] == nil {
 			byNode[row.Node] = map[string]*Table{}
 		}
 		if row.Facts.Database == c.Database {
 			byNode[row.Node][row.Facts.Name] = &Table{Facts: row.Facts}
+		} else if answers[row.Node]++; answers[row.Node] > 1 {
+			return nil, fault.Refused.Errorf("two nodes call themselves %s, so their tables cannot be told apart. "+
+				"Give each a host name of its own, and list each once in the cluster", row.Node)
 		}
 	}
 	for _, row := range columns {

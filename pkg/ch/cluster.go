@@ -3,7 +3,6 @@ package ch
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -39,7 +38,7 @@ type Cluster struct {
 	Shards []*Conn
 	// Database holds the tables, and Engine is its engine.
 	Database, Engine string
-	// Name has its macros expanded. It is empty if the plan names no cluster or the server does not know it.
+	// Name has its macros expanded. It is empty if the tables are on one node that is in no cluster of the plan's.
 	Name    string
 	Members []Member
 	Routing Routing
@@ -79,70 +78,7 @@ func Connect(ctx context.Context, dsns []string, database, cluster string, opts 
 	if err := c.discover(ctx, cluster); err != nil {
 		return nil, err
 	}
-	c.Routing = Route(c.Engine, c.Members)
 	return c, nil
-}
-
-// Route picks the routing for a database engine and the cluster's members.
-func Route(engine string, members []Member) Routing {
-	switch {
-	case engine == "Replicated" || engine == "Shared":
-		return ByDatabase
-	case len(members) > shardCount(members):
-		return OnCluster
-	}
-	return Direct
-}
-
-func shardCount(members []Member) (n int) {
-	for _, m := range members {
-		n = max(n, m.Shard+1)
-	}
-	return n
-}
-
-// discover finds the cluster's members, and puts the connections in shard order.
-func (c *Cluster) discover(ctx context.Context, name string) (err error) {
-	if strings.Contains(name, "{") {
-		err = Each(ctx, c.First(), "SELECT macro, substitution FROM system.macros", func(m struct{ Macro, Value string }) error {
-			name = strings.ReplaceAll(name, "{"+m.Macro+"}", m.Value)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if name == "" && c.Engine == "Replicated" {
-		name = c.Database // such a database is a cluster of its own
-	}
-	var reached []int
-	for _, conn := range c.Shards {
-		if name == "" {
-			break
-		}
-		c.Members, err = Select[Member](ctx, conn, "SELECT toInt64(shard_num) - 1, host_name, port, toBool(is_local) FROM system.clusters WHERE cluster = "+
-			sqltext.String(name)+" ORDER BY shard_num, replica_num")
-		if err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(c.Members, func(m Member) bool { return m.Local }); i >= 0 {
-			conn.Shard = c.Members[i].Shard
-		} else if len(c.Members) > 1 {
-			return fault.Refused.Errorf("%s is no member of cluster %s. Connect to one, or correct the plan's cluster", conn.Node, sqltext.String(name))
-		}
-		reached = append(reached, conn.Shard)
-	}
-	if len(c.Members) > 0 {
-		c.Name = name
-	}
-	slices.Sort(reached)
-	shards := max(shardCount(c.Members), 1)
-	if len(c.Shards) != shards || shards > 1 && len(slices.Compact(reached)) != shards {
-		return fault.Refused.Errorf("cluster %s has %d shard(s), and the addresses given do not reach each exactly once. Pass one --dsn for each shard",
-			sqltext.String(name), shards)
-	}
-	slices.SortFunc(c.Shards, func(a, b *Conn) int { return a.Shard - b.Shard })
-	return nil
 }
 
 // Close ends all connections.
@@ -174,9 +110,18 @@ func (c *Cluster) On() string {
 	return ""
 }
 
+// System writes a SYSTEM statement for DDL to send. No database spreads one, so
+// it takes ON CLUSTER also where other statements do not.
+func (c *Cluster) System(action, object string) string {
+	if c.Routing != Direct {
+		action += " ON CLUSTER " + sqltext.String(c.Name)
+	}
+	return strings.TrimSpace("SYSTEM " + action + " " + object)
+}
+
 // All reads a table on every node behind a gateway.
 func (c *Cluster) All(table string) string {
-	if c.Routing == Direct || c.Name == "" {
+	if c.Routing == Direct {
 		return table
 	}
 	return fmt.Sprintf("clusterAllReplicas(%s, %s)", sqltext.String(c.Name), table)
@@ -227,10 +172,14 @@ func Gather[T any](ctx context.Context, c *Cluster, query string) ([]T, error) {
 	return all, nil
 }
 
-// ReplicatedEngine is the engine for a table of the tool's own that all replicas must share.
+// ReplicatedEngine is the engine for a table of the tool's own that a shard's replicas must share.
 func (c *Cluster) ReplicatedEngine(keeperPath string) string {
 	switch c.Routing {
 	case OnCluster:
+		// Shards must not see each other's rows, and often give their replicas the same names.
+		if shardCount(c.Members) > 1 && !strings.Contains(keeperPath, "{shard}") {
+			keeperPath += "/{shard}"
+		}
 		return fmt.Sprintf("ReplicatedMergeTree(%s, '{replica}')", sqltext.String(keeperPath))
 	case ByDatabase:
 		return "ReplicatedMergeTree"
@@ -238,7 +187,8 @@ func (c *Cluster) ReplicatedEngine(keeperPath string) string {
 	return "MergeTree"
 }
 
-// Sync waits until this replica has the parts and mutations that the others had when it was called.
+// Sync waits until this replica has the parts that the others had when it was called, and
+// lists their mutations. It does not wait for those to finish.
 func (c *Conn) Sync(ctx context.Context, table string) error {
 	return c.Unfenced(ctx, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT")
 }

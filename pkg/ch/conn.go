@@ -50,6 +50,8 @@ type Conn struct {
 // sequence numbers the statements of this process.
 var sequence atomic.Uint64
 
+func nextID(tag string) string { return fmt.Sprintf("%s:%d", tag, sequence.Add(1)) }
+
 // Dial connects to one node.
 func Dial(ctx context.Context, dsn string, opts Options) (*Conn, error) {
 	driverOpts, err := parseDSN(dsn)
@@ -57,7 +59,7 @@ func Dial(ctx context.Context, dsn string, opts Options) (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{
-		db: sql.OpenDB(&pinned{opts: driverOpts}), addr: driverOpts.Addr[0], opts: opts,
+		db: sql.OpenDB(&pinned{opts: driverOpts, tag: opts.Tag}), addr: driverOpts.Addr[0], opts: opts,
 		Database: driverOpts.Auth.Database, base: clickhouse.Settings{},
 	}
 	c.db.SetMaxIdleConns(16)
@@ -133,7 +135,7 @@ func Watch(ctx context.Context, wrote func(rows uint64)) context.Context {
 
 // send passes no arguments beside the SQL, since the driver would then rewrite ? and {a:b} inside it.
 func (c *Conn) send(ctx context.Context, statement string, settings []Setting, f func(context.Context, *sql.Conn) error) error {
-	id := fmt.Sprintf("%s:%d", c.opts.Tag, sequence.Add(1))
+	id := nextID(c.opts.Tag)
 	c.opts.Events.Emit(event.Statement{ID: id, SQL: statement})
 	options := []clickhouse.QueryOption{clickhouse.WithQueryID(id), clickhouse.WithSettings(c.settings(settings))}
 	if wrote, ok := ctx.Value(progressKey{}).(func(uint64)); ok {
@@ -159,7 +161,11 @@ func (c *Conn) kill(id string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer time.AfterFunc(killTimeout, cancel).Stop()
 	defer cancel()
-	_, _ = c.db.ExecContext(ctx, "KILL QUERY WHERE query_id = "+sqltext.String(id)+" ASYNC")
+	_ = c.session(ctx, func(conn *sql.Conn) error {
+		ctx := clickhouse.Context(ctx, clickhouse.WithQueryID(nextID(c.opts.Tag)), clickhouse.WithSettings(c.settings(nil)))
+		_, err := conn.ExecContext(ctx, "KILL QUERY WHERE query_id = "+sqltext.String(id)+" ASYNC")
+		return err
+	})
 }
 
 // Each streams a query's rows. The columns fill T's fields in order, or T itself if it is no struct.

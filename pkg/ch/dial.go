@@ -75,6 +75,7 @@ func DatabaseOf(dsn string) string {
 // behind a load balancer would otherwise read on one replica what it wrote on another.
 type pinned struct {
 	opts *clickhouse.Options
+	tag  string
 	node atomic.Pointer[string]
 }
 
@@ -87,7 +88,7 @@ func (p *pinned) Connect(ctx context.Context) (driver.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		node, err := identify(ctx, conn)
+		node, err := identify(clickhouse.Context(ctx, clickhouse.WithQueryID(nextID(p.tag))), conn)
 		if err == nil && (p.node.CompareAndSwap(nil, &node) || *p.node.Load() == node) {
 			return conn, nil
 		}

@@ -33,7 +33,8 @@ var pins = []Setting{
 	// Deduplication would drop rows that are copied again after a delete.
 	{"insert_deduplicate", "0"}, {"deduplicate_insert", "disable"}, {"deduplicate_insert_select", "disable"},
 	// A write is done when it returns.
-	{"async_insert", "0"}, {"mutations_sync", "2"}, {"distributed_ddl_output_mode", "throw"},
+	{"async_insert", "0"}, {"mutations_sync", "2"}, {"alter_sync", "1"},
+	{"distributed_ddl_output_mode", "throw"}, {"distributed_ddl_task_timeout", "180"},
 	{"database_atomic_wait_for_drop_and_detach_synchronously", "0"},
 }
 

@@ -36,7 +36,7 @@ func (f Feed) Unsafe(ctx context.Context, t *catalog.Table, mark Mark) ([]string
 // Dropped lists the TRUNCATE and partition statements that others sent to some
 // tables since a time. Only query_log shows them; without it the list is empty.
 func Dropped(ctx context.Context, c *ch.Cluster, tag string, tables []string, since int64) ([]string, error) {
-	if err := c.DDL(ctx, "SYSTEM FLUSH LOGS"+c.On()+" query_log"); err != nil && ch.Code(err) != ch.BadArguments {
+	if err := c.DDL(ctx, c.System("FLUSH LOGS", "query_log")); err != nil && ch.Code(err) != ch.BadArguments {
 		return nil, err
 	}
 	names := make([]string, len(tables))

@@ -57,9 +57,10 @@ func (c *Cutover) hasSnapshot() bool {
 	return !slices.ContainsFunc(c.cluster.Shards, func(conn *ch.Conn) bool { return c.view.nodes.Of(conn).Tables[c.names.Base] == nil })
 }
 
-// onSnapshotNodes refuses to go on from another replica than the one that has the snapshot.
+// onSnapshotNodes refuses to go on from another replica than the one that took the snapshot.
+// A Replicated database gives the others one too, but of whichever parts they had fetched.
 func (c *Cutover) onSnapshotNodes(s *swapProgress) error {
-	if s == nil || s.proven != nil || c.hasSnapshot() {
+	if s == nil || s.proven != nil {
 		return nil
 	}
 	for i, one := range s.Shards {

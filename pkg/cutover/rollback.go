@@ -61,7 +61,7 @@ func (c *Cutover) unwrapping() ([]step, error) {
 	if last := c.progress.last; last.Move == state.Unwrap && !c.progress.open && (c.view.state == state.Exchanged || c.view.state == state.Finalized) {
 		return nil, nil
 	}
-	return []step{c.resumeIfBegun(s)}, nil
+	return []step{c.resumeIfBegun(s)}, c.resharded()
 }
 
 // rollbackMove is the way back that the tables call for.
@@ -93,6 +93,9 @@ func (c *Cutover) restoring(opts RollbackOptions) ([]step, error) {
 	}
 	if now == state.RolledBack && c.progress.back != nil {
 		return nil, nil
+	}
+	if err := c.resharded(); err != nil {
+		return nil, err
 	}
 	s := c.restore(move, opts.DiscardWrites)
 	if now == state.RollingBack || now == state.RolledBack {

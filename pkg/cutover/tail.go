@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"orchestrate/pkg/ch"
 	"orchestrate/pkg/changes"
 	"orchestrate/pkg/reconcile"
 )
@@ -15,6 +16,7 @@ func (c *Cutover) sweep(s shard, current swapping) *reconcile.Sweep {
 	sweep := &reconcile.Sweep{
 		Feed: s.Feed, Snapshot: current.Shards[s.n].Snapshot,
 		Base: c.cluster.Table(c.names.Base), Staging: c.cluster.Table(c.names.Staging), Journal: c.cluster.Table(c.names.Journal),
+		SharedJournal: c.cluster.Routing != ch.Direct && !s.Conn.ReadOnly,
 	}
 	if current.Discard {
 		sweep.Only = sweep.Against().OnlyDeletes(c.cutoverMark(s.n))

@@ -126,6 +126,9 @@ func (c *Cutover) lost() error {
 	if c.view.state != state.Split && c.view.state != state.Unknown {
 		return nil
 	}
+	if err := c.resharded(); err != nil {
+		return err
+	}
 	var seen []string
 	for i, node := range c.view.nodes {
 		var tables []string
@@ -149,6 +152,17 @@ func (c *Cutover) lost() error {
 	return fault.Refused.Errorf("the tables in %s match no state of this plan; nothing was changed\n%s\n"+
 		"A cutover starts from the live table and its successor alone, and never has both backups. Check the database, and the plan's tables and signature",
 		c.cluster.Database, strings.Join(seen, "\n"))
+}
+
+// resharded refuses to go back on other shards than those that were exchanged. An application
+// that reads the table without its wrapper would no longer see the rows of the added ones.
+func (c *Cutover) resharded() error {
+	if s := c.progress.forward; s != nil && len(s.Shards) != len(c.cluster.Shards) {
+		return fault.Refused.Errorf("the exchange was made on %d shard(s) and the cluster now has %d, so %s does not cover it; nothing was changed. "+
+			"To go back, first return the rows to the old shards and remove the others. To stay, finalize; that needs the same tables on every shard",
+			len(s.Shards), len(c.cluster.Shards), c.names.Backup)
+	}
+	return nil
 }
 
 // shapes changes when DDL changes either table on any node.

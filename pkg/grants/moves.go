@@ -43,11 +43,13 @@ func (n *needs) read() {
 	n.global("SHOW ROW POLICIES")
 	if n.Replicated {
 		n.system("replication_queue")
+		n.sync(n.Own()...)
 	}
 	if n.Routing == ch.OnCluster {
 		n.system("distributed_ddl_queue")
 	}
 	if n.Routing != ch.Direct {
+		n.on(n.plan.Ledger.Table, "SYSTEM SYNC REPLICA")
 		// Through clusterAllReplicas, even the tables that are open to all need a grant.
 		n.system("one", "tables", "columns")
 		n.add(Need{Privileges: []string{"READ"}, On: "REMOTE"})
@@ -83,9 +85,6 @@ func (n *needs) move(move state.Move) {
 	n.add(Need{Privileges: []string{"CREATE TABLE"}, On: sqltext.Table(n.database, ledger), Optional: true})
 	n.engine(n.shared())
 	if n.Routing != ch.Direct {
-		n.on(ledger, "SYSTEM SYNC REPLICA")
-	}
-	if n.Routing == ch.OnCluster {
 		copying := slices.Contains(sets[0].moves, move) // its only DDL is the ledger's
 		n.add(Need{Privileges: []string{"CLUSTER"}, On: "*.*", Optional: copying})
 	}

@@ -63,8 +63,8 @@ func (s *Sweep) Against() changes.Feed {
 	return feed
 }
 
-// Sync waits for what other replicas wrote to the two tables, and then for the journal,
-// whose note on a mirrored row is written before the row.
+// Sync waits for what other replicas wrote to the two tables and to the journal.
+// The journal comes last, so that it is at least as recent as the rows that it explains.
 func (s *Sweep) Sync(ctx context.Context) error {
 	if err := s.Feed.Sync(ctx); err != nil || !s.SharedJournal {
 		return err

@@ -40,7 +40,7 @@ func (e Estate) FlushQueue(ctx context.Context) error {
 	if err != nil || len(queued) == 0 {
 		return err
 	}
-	return e.DDL(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE"+e.On())
+	return e.DDL(ctx, e.System("FLUSH ASYNC INSERT QUEUE", ""))
 }
 
 // Writers describes what may still change a table that lost the live name at a moment.
@@ -80,8 +80,10 @@ func (e Estate) AwaitOrphans(ctx context.Context, mark string) error {
 		}
 		if e.Routing == ch.OnCluster {
 			queued, err := ch.Select[string](ctx, e.First(), "SELECT concat(entry, ' on ', ifNull(host, '?')) FROM system.distributed_ddl_queue "+
-				"WHERE status != 'Finished' AND position(query, "+sqltext.String(e.Database)+") > 0 AND position(query, "+sqltext.String(e.Names.Live)+") > 0 "+
-				"AND match(query, '^(EXCHANGE|RENAME|CREATE|DROP|TRUNCATE)|(MODIFY|RESET) SETTING')")
+				"WHERE status IN ('Inactive', 'Active') AND (startsWith(settings['log_comment'], "+sqltext.String(e.Tag)+") "+
+				// An operator's own statement may be about to change the names too.
+				"OR match(query, '^(EXCHANGE|RENAME) ') AND position(query, "+sqltext.String(e.Database)+") > 0 "+
+				"AND multiSearchAny(query, ["+sqltext.Strings(e.Names.Own())+"]))")
 			if err != nil || len(queued) > 0 {
 				return queued, err
 			}

@@ -47,7 +47,7 @@ func (e Estate) Unwrap(wrapperArgs []string, views bool) []Step {
 			if err := e.AwaitInserts(ctx, time.Now(), 0); err != nil {
 				return err
 			}
-			return e.DDL(ctx, "SYSTEM FLUSH DISTRIBUTED"+e.On()+" "+e.Table(name))
+			return e.DDL(ctx, e.System("FLUSH DISTRIBUTED", e.Table(name)))
 		}
 	}
 	relayArgs := append([]string(nil), wrapperArgs...)
