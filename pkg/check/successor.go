@@ -42,7 +42,7 @@ func (in *inspection) emptySuccessor(ctx context.Context, v *verdict) error {
 				Limit int
 			}{s, where, 2 * sampledKeys}))
 		}
-		stray, err := keys(m.New, fmt.Sprintf("rand() %% %d = 0", max(rows/sampledKeys, 1)))
+		stray, err := keys(m.New, fmt.Sprintf("cityHash64(_part, _part_offset) %% %d = 0", max(rows/sampledKeys, 1)))
 		sampled := len(stray)
 		tooMany := func() bool { return err == nil && len(stray)*100 > sampled*strayPercent }
 		excuse := func(s mapping.Side, where string) {
