@@ -45,9 +45,15 @@ const (
 var defaults string
 
 // Load reads the plan in a file. Any error is an *Error.
-func Load(file string) (*Plan, error) {
-	return load(func(name string) (fs.File, error) { return os.Open(name) }, file)
+func Load(file string) (*Plan, error) { return load(openFile, file) }
+
+// LoadTemplate reads a file of SQL as if a plan had named it.
+func LoadTemplate(file string) (Template, error) {
+	text, err := (&loader{open: openFile}).read(file)
+	return Template{Name: file, Text: text}, err
 }
+
+func openFile(name string) (fs.File, error) { return os.Open(name) }
 
 // LoadFS is Load for a plan whose bases and templates are all in fsys.
 func LoadFS(fsys fs.FS, file string) (*Plan, error) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -119,20 +120,28 @@ const (
 	minMemory  = 1 << 20
 )
 
-func (l *loader) pace(p Pace, n node) {
+// Bounds reports each value that a flag can set too, and that is out of bounds.
+func (p Pace) Bounds(slip func(key, cause, fix string)) {
 	if p.Workers < 1 || p.Workers > maxWorkers {
-		l.add(n.get("workers").at, "start with 2", "workers must be from 1 to %d", maxWorkers)
+		slip("workers", fmt.Sprintf("must be from 1 to %d", maxWorkers), "start with 2")
 	}
 	for key, value := range map[string]uint64{
 		"chunk_rows": p.ChunkRows, "chunk_bytes": uint64(p.ChunkBytes), "block_bytes": uint64(p.BlockBytes),
 	} {
 		if value == 0 {
-			l.add(n.get(key).at, "leave it out for the default", "%s must be above 0", key)
+			slip(key, "must be above 0", "leave it out for the default")
 		}
 	}
 	if p.Memory < minMemory {
-		l.add(n.get("memory").at, "give a unit, as in 4 GiB", "memory must be at least %s", Size(minMemory))
+		slip("memory", "must be at least "+Size(minMemory).String(), "give a unit, as in 4 GiB")
 	}
+	if p.Pause < 0 {
+		slip("pause", "cannot be negative", "leave it out for no pause")
+	}
+}
+
+func (l *loader) pace(p Pace, n node) {
+	p.Bounds(func(key, cause, fix string) { l.add(n.get(key).at, fix, "%s %s", key, cause) })
 	if max(p.Disk.Wait, p.Disk.Abort) > 100 {
 		l.add(n.get("disk").at, "give how full a disk may be, from 0 to 100", "disk is a percentage")
 	}

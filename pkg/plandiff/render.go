@@ -29,7 +29,7 @@ func (r Report) Markdown() string {
 		if r.startsArea(i) {
 			fmt.Fprintf(&out, "\n### %s\n", c.Area)
 		}
-		fmt.Fprintf(&out, "\n%s%s\n\n```diff\n%s```\n", c.mark("**Loosens safety:** "), code(c.What), c.lines(""))
+		fmt.Fprintf(&out, "\n%s%s\n\n```diff\n%s```\n", c.mark("**Loosens safety:** "), Code(c.What), c.lines(""))
 	}
 	return out.String()
 }
@@ -85,8 +85,8 @@ func (c Change) lines(indent string) string {
 	return out.String()
 }
 
-// code is a Markdown code span, with more backticks around it than any run inside.
-func code(text string) string {
+// Code is a Markdown code span, with more backticks around it than any run inside.
+func Code(text string) string {
 	ticks := "`"
 	if inside := strings.Count(text, "`"); inside > 0 {
 		ticks, text = strings.Repeat("`", inside+1), " "+text+" "

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"orchestrate/pkg/cutover"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/plan"
+)
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+// connection holds the flags that find a server.
+type connection struct {
+	flags                *pflag.FlagSet
+	dsns                 []string
+	host, port, database string
+	secure               bool
+}
+
+func (c *connection) addFlags(cmd *cobra.Command) {
+	c.flags = cmd.Flags()
+	c.flags.StringArrayVar(&c.dsns, "dsn", nil, "the server's `DSN`, once for each shard [CLICKHOUSE_DSN]")
+	c.flags.StringVar(&c.host, "host", "", "the server's `host`, for the native protocol [CLICKHOUSE_HOST]")
+	c.flags.StringVar(&c.port, "port", "", "its `port`: 9000, or 9440 with --secure [CLICKHOUSE_PORT]")
+	c.flags.StringVar(&c.database, "database", "", "the tables' `database`, in place of the plan's")
+	c.flags.BoolVar(&c.secure, "secure", false, "connect with TLS")
+	cmd.MarkFlagsMutuallyExclusive("dsn", "host")
+	cmd.MarkFlagsMutuallyExclusive("dsn", "port")
+}
+
+// resolve gives a DSN for each shard. There is no default server.
+func (c *connection) resolve() ([]string, error) {
+	for _, name := range []string{"host", "port", "database"} {
+		// Most likely an unset shell variable, and the environment may name another server.
+		if flag := c.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return nil, fault.Usage.Errorf("--%s is empty", name)
+		}
+	}
+	if len(c.dsns) > 0 {
+		return complete(c.dsns, c.secure), nil
+	}
+	if dsns := strings.TrimSpace(os.Getenv("CLICKHOUSE_DSN")); dsns != "" && c.host+c.port == "" {
+		return complete([]string{dsns}, c.secure), nil
+	}
+	host, port := cmp.Or(c.host, os.Getenv("CLICKHOUSE_HOST")), cmp.Or(c.port, os.Getenv("CLICKHOUSE_PORT"))
+	if host == "" && c.port == "" {
+		return nil, fault.Usage.Errorf("no server given. Pass --dsn or --host, or set CLICKHOUSE_DSN. `orchestrate sandbox` starts one to try things on")
+	}
+	if host = strings.Trim(cmp.Or(host, "localhost"), "[]"); !hostName.MatchString(host) && net.ParseIP(host) == nil {
+		return nil, fault.Usage.Errorf("the host must be a bare name or address. Give a port with --port, or a whole URL with --dsn")
+	}
+	if c.secure {
+		port = cmp.Or(port, "9440")
+	}
+	port = cmp.Or(port, "9000")
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return nil, fault.Usage.Errorf("the port must be a number from 1 to 65535")
+	}
+	return complete([]string{"clickhouse://" + net.JoinHostPort(host, port)}, c.secure), nil
+}
+
+// complete gives each DSN the environment's credentials where it has none of its own, and TLS if asked.
+// A malformed one is left for the dialler, which refuses it without repeating it.
+func complete(dsns []string, secure bool) (completed []string) {
+	for _, dsn := range dsns {
+		if u, err := url.Parse(dsn); err == nil && u.Host != "" {
+			options := u.Query()
+			if _, given := u.User.Password(); !given && !options.Has("password") {
+				user := cmp.Or(u.User.Username(), os.Getenv("CLICKHOUSE_USER"), "default")
+				u.User = url.UserPassword(user, os.Getenv("CLICKHOUSE_PASSWORD"))
+			}
+			if secure {
+				options.Set("secure", "true")
+				u.RawQuery = options.Encode()
+			}
+			dsn = u.String()
+		}
+		completed = append(completed, dsn)
+	}
+	return completed
+}
+
+// target is a plan on a server, as a command's flags give it.
+type target struct {
+	connection
+	app       *app
+	pace      pace
+	confirm   []string
+	reconnect time.Duration
+	// plan is set before the command's body runs.
+	plan *plan.Plan
+}
+
+// reads gives a command the flags of a connection.
+func (a *app) reads(cmd *cobra.Command) *target {
+	t := &target{app: a}
+	t.addFlags(cmd)
+	cmd.ValidArgsFunction = completePlan
+	return t
+}
+
+// writes gives a command the flags of a connection and of gates.
+func (a *app) writes(cmd *cobra.Command) *target {
+	t := a.reads(cmd)
+	cmd.Flags().StringSliceVar(&t.confirm, "confirm", nil, "confirm these `gates`, separated by commas")
+	cmd.Flags().DurationVar(&t.reconnect, "reconnect", 2*time.Minute, "how long to wait for a server that was lost")
+	cmd.PreRun = func(*cobra.Command, []string) { a.resumable = true }
+	return t
+}
+
+// with makes an action that loads the plan named first, and connects.
+func (t *target) with(f func(context.Context, *cutover.Cutover) (output, error)) action {
+	return func(ctx context.Context, args []string) (_ output, err error) {
+		if t.reconnect < 0 {
+			return output{}, fault.Usage.Errorf("--reconnect cannot be negative")
+		}
+		if t.plan, err = loadPlan(args[0]); err != nil {
+			return output{}, err
+		}
+		if err := t.pace.override(&t.plan.Pace); err != nil {
+			return output{}, err
+		}
+		dsns, err := t.resolve()
+		if err != nil {
+			return output{}, err
+		}
+		c, err := cutover.Open(ctx, t.plan, cutover.Options{
+			DSNs: dsns, Database: t.database, Events: t.app.log.Events(), Confirm: t.confirm,
+			Ask: t.app.log.Asker(os.Stdin), Invocation: invocation(t.app.args), Reconnect: t.reconnect,
+		})
+		if err != nil {
+			return output{}, err
+		}
+		defer c.Close()
+		return f(ctx, c)
+	}
+}
