@@ -74,11 +74,11 @@ func (t *trial) run(ctx context.Context, e *estate) error {
 			return json.Unmarshal(o.stdout, &cutover.Preview{Estimate: &t.estimate})
 		},
 		timed(&t.tool.copy, func(ctx context.Context) error { return note(e.apply(ctx, plan.Copy)) }), weigh(&t.tool),
-		timed(&t.tool.verify, func(ctx context.Context) error { return note(e.tool(ctx, "verify", e.plan.Path)) }),
 		timed(&t.tool.finish, func(ctx context.Context) error {
 			o, _, err := e.exchange(ctx)
 			return note(o, err)
 		}),
+		timed(&t.tool.verify, func(ctx context.Context) error { return note(e.tool(ctx, "verify", e.plan.Path)) }),
 	} {
 		if err := step(ctx); err != nil {
 			return err
