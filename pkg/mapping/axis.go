@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"orchestrate/pkg/sqltext"
 )
 
 // Term is one value, spelled for each table.
@@ -27,9 +29,9 @@ func (t Term) literal() bool { return literalType.MatchString(t.Type) }
 func (t Term) write(expr string) string {
 	switch {
 	case strings.HasPrefix(t.Type, "DateTime64"):
-		// Padded, or a short epoch would be read as a year.
-		return fmt.Sprintf("if(reinterpretAsInt64(%s) < 0, concat('fromUnixTimestamp64Nano(', toString(toInt64(toDecimal256(%[1]s, 9) * 1000000000)), ')'), "+
-			"concat('''', leftPad(toDecimalString(toDecimal128(%[1]s, 9), 9), 21, '0'), ''''))", expr)
+		// As text, only an epoch of ten digits reads the same under every input format. A call is slower to parse.
+		return fmt.Sprintf("if(toDecimal128(%s, 9) BETWEEN 1000000000 AND 9999999999, concat(, toDecimalString(toDecimal128(%[1]s, 9), 9), ), "+
+			"concat('reinterpret(toInt64(', toString(reinterpretAsInt64(%[1]s)), '), ', %s, ')'))", expr, sqltext.String(sqltext.String(t.Type)))
 	case strings.HasPrefix(t.Type, "DateTime"):
 		return "toString(toUInt32(" + expr + "))"
 	}

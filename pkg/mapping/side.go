@@ -108,7 +108,7 @@ func (s *Side) rank(ties []string) {
 		high = "toUInt64(toUInt32OrZero(_partition_id))"
 	}
 	if len(ties) > 0 {
-		high = fmt.Sprintf("bitShiftLeft(cityHash64(toString(tuple(%s))) %% 16777216, 32) + %s", strings.Join(ties, ", "), high)
+		high = fmt.Sprintf("bitShiftLeft(toUInt64(cityHash64(toString(tuple(%s))) %% 16777216), 32) + %s", strings.Join(ties, ", "), high)
 	}
 	s.Rank = fmt.Sprintf("bitShiftLeft(%s, 128) + toInt256(bitShiftLeft(toUInt128(%s), 72) + bitShiftLeft(toUInt128(_block_number), 32) + _part_offset)", s.Version, high)
 	s.lastWins = len(ties) == 0 && (!splits || !s.old)
