@@ -182,12 +182,20 @@ func (c *Cutover) adopt(ctx context.Context, d direction) error {
 		if err != nil {
 			return err
 		}
-		tally, err := reconcile.Adopt(ctx, s.Feed, spans, writes)
+		if writes {
+			if err := s.Conn.Exec(ctx, c.estate.StagingSQL(s.To.Table)); err != nil {
+				return err
+			}
+		}
+		tally, err := (&reconcile.Sweep{Feed: s.Feed, Staging: c.cluster.Table(c.names.Staging)}).Adopt(ctx, spans, writes)
 		if err != nil {
 			return err
 		}
 		return c.record(ctx, tallied(tally))
 	})
+	if err == nil && writes {
+		err = c.estate.Drop(ctx, c.names.Staging)
+	}
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,9 @@ const handTail = 24 * time.Hour
 // by the hints and by what mutations are still known, and proves nothing.
 // It inserts the rows of the parked table's last day that the live one lacks and no
 // delete explains. It deletes the rows that a delete named, that the parked table
-// lacks, and that were written before it froze. With writes false it only deletes.
-func Adopt(ctx context.Context, feed changes.Feed, spans []compare.Span, writes bool) (tally Tally, err error) {
+// lacks, and that were written before it froze. With writes false it only deletes, and needs no Staging.
+func (s *Sweep) Adopt(ctx context.Context, spans []compare.Span, writes bool) (tally Tally, err error) {
+	feed := s.Feed
 	frozen, err := ch.One[int64](ctx, feed.Conn, sqltmpl.Render("sweep.last-write", struct {
 		Name  string
 		Times []string
@@ -53,18 +54,21 @@ func Adopt(ctx context.Context, feed changes.Feed, spans []compare.Span, writes 
 			if err != nil {
 				return err
 			}
-			diffs = slices.DeleteFunc(diffs, func(d compare.Diff) bool {
+			var stale, missing []compare.Diff
+			for _, d := range diffs {
 				switch {
 				case d.Source == 0 && deletedBefore[d.Key] && !rewritten[d.Key]:
 					tally.Deleted++
+					stale = append(stale, d)
 				case writes && d.Outranks && recent[d.Key] && !rewritten[d.Key] && (d.Target > 0 || !deletedAfter[d.Key]):
 					tally.Present++
-				default:
-					return true
+					missing = append(missing, d)
 				}
-				return false
-			})
-			return feed.Repair(ctx, diffs)
+			}
+			if err := feed.Repair(ctx, stale); err != nil || len(missing) == 0 {
+				return err
+			}
+			return s.stage(ctx, func(staged compare.Pair) error { return staged.Repair(ctx, missing) })
 		})
 		if err != nil {
 			return tally, err

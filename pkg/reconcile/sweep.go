@@ -181,25 +181,35 @@ func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
 	return group.Wait()
 }
 
-// insert goes through the staging table. Attached parts fire no materialized view
-// a second time, and the extra merge gives them the level by which Decide knows them.
+// insert notes its rows in the journal. The extra merge gives them the level by which Decide knows them.
 func (s *Sweep) insert(ctx context.Context, copies map[mapping.Key]uint64) error {
+	return s.stage(ctx, func(staged compare.Pair) error {
+		if err := staged.Carry(ctx, copies); err != nil {
+			return err
+		}
+		if err := s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" "+Describe(staged.To, Swept)); err != nil {
+			return err
+		}
+		return s.Conn.Exec(ctx, "OPTIMIZE TABLE "+s.Staging+" FINAL", ch.Set("optimize_skip_merged_partitions", 0), ch.Set("optimize_throw_if_noop", 0))
+	})
+}
+
+// stage adds rows to the live table through the staging table, since attached parts fire no materialized view a second time.
+func (s *Sweep) stage(ctx context.Context, fill func(staged compare.Pair) error) error {
 	staged := s.Pair
 	staged.To = s.To.Named(s.Staging)
 	if err := s.Conn.Exec(ctx, "TRUNCATE TABLE "+s.Staging); err != nil {
 		return err
 	}
-	if err := staged.Carry(ctx, copies); err != nil {
+	if err := fill(staged); err != nil {
 		return err
 	}
 	attach, err := s.attachSQL(ctx)
 	if err != nil || attach == "" {
 		return err
 	}
-	for _, statement := range []string{"INSERT INTO " + s.Journal + " " + Describe(staged.To, Swept), "OPTIMIZE TABLE " + s.Staging + " FINAL", attach} {
-		if err := s.Conn.Exec(ctx, statement, ch.Set("optimize_skip_merged_partitions", 0), ch.Set("optimize_throw_if_noop", 0)); err != nil {
-			return err
-		}
+	if err := s.Conn.Exec(ctx, attach); err != nil {
+		return err
 	}
 	s.Inserted = time.Now()
 	return nil

@@ -18,15 +18,21 @@ import (
 // ScratchSQL creates the snapshot's table and the staging table, on one replica only.
 // Neither merges by itself, so the snapshot stays hard links.
 // A replicated table silently skips an attached part whose checksum it has seen, so each staged part gets a UUID.
-func (e Estate) ScratchSQL(incoming *catalog.Table) (statements []string) {
+func (e Estate) ScratchSQL(incoming *catalog.Table) []string {
+	return []string{e.scratchSQL(e.Names.Base, incoming), e.StagingSQL(incoming)}
+}
+
+// StagingSQL creates the staging table alone.
+func (e Estate) StagingSQL(incoming *catalog.Table) string {
+	return e.scratchSQL(e.Names.Staging, incoming)
+}
+
+func (e Estate) scratchSQL(name string, incoming *catalog.Table) string {
 	engine := incoming.LocalEngine(
 		catalog.Definition{Name: "max_bytes_to_merge_at_max_space_in_pool", SQL: "0"},
 		catalog.Definition{Name: "assign_part_uuids", SQL: "1"},
 		catalog.Definition{Name: "non_replicated_deduplication_window", SQL: "0"})
-	for _, name := range []string{e.Names.Base, e.Names.Staging} {
-		statements = append(statements, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = %s", e.Table(name), incoming.SQL(), engine))
-	}
-	return statements
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = %s", e.Table(name), incoming.SQL(), engine)
 }
 
 // SnapshotSQL links the incoming table's parts into the snapshot.
