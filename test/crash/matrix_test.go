@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -46,13 +47,13 @@ var (
 	unseen    = scenario{name: "forward-no-mirror", shape: h.Shape{NoMirror: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
 	plain     = scenario{name: "forward-plain", shape: h.Shape{Plain: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
 	rollbackB = scenario{name: "rollback-B", setup: exchanged, command: h.Back, end: state.RolledBack, swaps: true, sample: 2}
+	rollbackC = scenario{name: "rollback-C", setup: wrapped, command: h.Back, end: state.RolledBack, swaps: true, sample: 1}
+	wrap      = scenario{name: "wrap", setup: exchanged, command: h.Wrap, end: state.Wrapped, sample: 1}
+	unwrap    = scenario{name: "unwrap", setup: wrapped, command: h.Unwrap, end: state.Exchanged, sample: 1}
 
 	scenarios = []scenario{
-		forward, unseen, plain, rollbackB,
-		{name: "wrap", setup: exchanged, command: h.Wrap, end: state.Wrapped, sample: 1},
-		{name: "unwrap", setup: wrapped, command: h.Unwrap, end: state.Exchanged, sample: 1},
+		forward, unseen, plain, rollbackB, rollbackC, wrap, unwrap, wrap.withoutView(), unwrap.withoutView(),
 		{name: "rollback-A", setup: []h.Command{h.Apply("backfill")}, command: h.Back, end: state.Original, done: successorRows, sample: 1},
-		{name: "rollback-C", setup: wrapped, command: h.Back, end: state.RolledBack, swaps: true, sample: 1},
 		{name: "discard-writes", setup: exchanged, command: h.Discard, end: state.RolledBack, swaps: true, sample: 1},
 		{name: "repair", setup: []h.Command{h.Exchange, h.Back}, command: h.Repair, end: state.RolledBack, done: "SELECT countIf(note = '') FROM items", sample: 1},
 		{name: "finalize", setup: exchanged, command: h.Finalize, end: state.Finalized, sample: 1},
@@ -60,10 +61,16 @@ var (
 	}
 )
 
+// withoutView changes names by another way.
+func (s scenario) withoutView() scenario {
+	s.name, s.shape.NoView = s.name+"-no-view", true
+	return s
+}
+
 // in builds the estate from which the scenario's command starts.
-func (s scenario) in(t *testing.T, db sandboxtest.DB) *h.Estate {
+func (s scenario) in(t *testing.T) *h.Estate {
 	t.Helper()
-	e := h.In(t, db, s.shape)
+	e := h.New(t, s.shape)
 	e.Discarding = s.name == "discard-writes"
 	if len(s.setup) > 0 {
 		e.Must(s.setup...)
@@ -115,8 +122,8 @@ type cut struct {
 
 // cuts runs the scenario once unharmed, to learn its statements.
 func (s scenario) cuts(t *testing.T) (cuts []cut) {
-	e := s.in(t, sandboxtest.Database(t))
-	script := e.Script(sandboxtest.Server(t).Node, h.At(h.Point{}, h.Pass))
+	e := s.in(t)
+	script := e.Script(h.At(h.Point{}, h.Pass))
 	if _, err := e.Try(s.command, script.Options()); err != nil {
 		t.Fatal(err)
 	}
@@ -139,7 +146,7 @@ func (s scenario) cuts(t *testing.T) (cuts []cut) {
 
 // sampled keeps to the statements that change tables. TestCutAgainAndAgain has the ledger's.
 func sampled(cuts []cut, n int) []cut {
-	cuts = slices.DeleteFunc(cuts, func(c cut) bool { return c.Label[:6] == "record" })
+	cuts = slices.DeleteFunc(cuts, func(c cut) bool { return strings.HasPrefix(c.Label, "record") })
 	rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
 	return cuts[:min(n, len(cuts))]
 }
@@ -147,7 +154,6 @@ func sampled(cuts []cut, n int) []cut {
 func TestCutAtEveryStatement(t *testing.T) {
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
 			cuts := s.cuts(t)
 			if !*full {
 				cuts = sampled(cuts, s.sample)
@@ -155,9 +161,11 @@ func TestCutAtEveryStatement(t *testing.T) {
 			for _, c := range cuts {
 				t.Run(fmt.Sprint(c.fate, "-", c.Point), func(t *testing.T) {
 					t.Parallel()
-					e := s.in(t, sandboxtest.Database(t))
-					e.Cut(sandboxtest.Server(t).Node, s.command, c.Point, c.fate)
-					e.Burst()
+					e := s.in(t)
+					e.Cut(s.command, h.At(c.Point, c.fate))
+					if !e.Midwrap() {
+						e.Burst()
+					}
 					s.finish(t, e)
 				})
 			}

@@ -27,8 +27,15 @@ func (e *Estate) seed() {
 func (e *Estate) InUse() (name string, isNew bool) {
 	e.t.Helper()
 	name, kind, _ := strings.Cut(e.String("SELECT concat(table, ' ', type) FROM system.columns WHERE database = currentDatabase() AND name = 'note' AND table IN "+
-		"(SELECT name FROM system.tables WHERE database = currentDatabase() AND name IN ('items', 'items_local') AND engine != 'Distributed')"), " ")
+		"(SELECT name FROM system.tables WHERE database = currentDatabase() AND (name IN ('items', 'items_local') OR endsWith(name, 'wrapping')) AND engine != 'Distributed')"), " ")
 	return name, kind == "String"
+}
+
+// Midwrap reports whether the live name leads nowhere, as it does between two statements of a wrap or unwrap.
+func (e *Estate) Midwrap() bool {
+	e.t.Helper()
+	name, isNew := e.InUse()
+	return isNew && (strings.HasSuffix(name, "wrapping") || !e.Has("items"))
 }
 
 // Insert writes rows of (id, v, note) through the live name, and to the twin.
@@ -114,7 +121,7 @@ func (e *Estate) Rests(want state.State) {
 	if litter := e.Litter(want); len(litter) > 0 {
 		e.t.Errorf("left behind: %q", litter)
 	}
-	if seen := e.String("SELECT count() FROM seen"); seen != fmt.Sprint(e.written) {
+	if seen := e.String("SELECT count() FROM seen"); !e.shape.NoView && seen != fmt.Sprint(e.written) {
 		e.t.Errorf("the view saw %s rows of %d", seen, e.written)
 	}
 }

@@ -5,6 +5,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"fmt"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"orchestrate/pkg/cutover"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/plan"
+	"orchestrate/pkg/sandbox"
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/state"
 )
@@ -30,12 +32,19 @@ type Shape struct {
 	// Plain makes both tables plain MergeTrees, with duplicate rows.
 	Plain    bool
 	NoMirror bool
+	// NoView leaves out the application's materialized view.
+	NoView bool
+	// Node is the shared server's unless set, and Database a fresh name.
+	Node     *sandbox.Node
+	Database string
 }
 
 // Estate is one database. Its methods fail the test on any error that they do not return.
 type Estate struct {
 	sandboxtest.DB
 	Plan *plan.Plan
+	// DSNs has an address for each shard.
+	DSNs []string
 	// Discarding keeps from the twin whatever is written to the new table, as --discard-writes will.
 	Discarding bool
 	// Rising keeps the application from re-creating a key with a lower version.
@@ -51,16 +60,14 @@ type Estate struct {
 	bursts, written int
 }
 
-// New makes an estate in state original, on the shared server.
+// New makes an estate in state original.
 func New(t *testing.T, shape Shape) *Estate {
 	t.Helper()
-	return In(t, sandboxtest.Database(t), shape)
-}
-
-// In is New in a given database.
-func In(t *testing.T, db sandboxtest.DB, shape Shape) *Estate {
-	t.Helper()
-	e := &Estate{DB: db, t: t, shape: shape, text: planText}
+	if shape.Node == nil {
+		shape.Node = sandboxtest.Server(t).Node
+	}
+	db := sandboxtest.Named(t, shape.Node, cmp.Or(shape.Database, "test_"+rand.Text()[:10]))
+	e := &Estate{DB: db, DSNs: []string{db.DSN}, t: t, shape: shape, text: planText}
 	engine := "ReplacingMergeTree(v)"
 	if shape.Plain {
 		engine = "MergeTree"
@@ -71,8 +78,10 @@ func In(t *testing.T, db sandboxtest.DB, shape Shape) *Estate {
 		fmt.Sprintf(table, "items", "Nullable(String)", "SETTINGS finished_mutations_to_keep = 77"),
 		fmt.Sprintf(table, "items_v2", "String", "PARTITION BY id % 3"),
 		fmt.Sprintf(table, "twin", "Nullable(String)", ""),
-		"CREATE TABLE seen (id UInt32) ENGINE = Log",
-		"CREATE MATERIALIZED VIEW watcher TO seen AS SELECT id FROM items")
+		"CREATE TABLE seen (id UInt32) ENGINE = Log")
+	if !shape.NoView {
+		e.Exec("CREATE MATERIALIZED VIEW watcher TO seen AS SELECT id FROM items")
+	}
 	e.seed()
 	e.engines = e.Strings(enginesSQL)
 	e.Edit("mirror: true", fmt.Sprint("mirror: ", !shape.NoMirror))
@@ -131,7 +140,7 @@ var Routine = []string{"discard-copy", "write-loss-accepted", "soak-complete", "
 func (e *Estate) Open(opts cutover.Options) *cutover.Cutover {
 	e.t.Helper()
 	if opts.DSNs == nil {
-		opts.DSNs = []string{e.DSN}
+		opts.DSNs = e.DSNs
 	}
 	c, err := cutover.Open(e.t.Context(), e.Plan, opts)
 	if err != nil {
@@ -203,4 +212,14 @@ func (e *Estate) Lapse() {
 func (e *Estate) Has(table string) bool {
 	e.t.Helper()
 	return e.String("EXISTS TABLE "+table) == "1"
+}
+
+// Eventually waits for a condition.
+func Eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(50 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("still waiting until " + what)
+		}
+	}
 }

@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"bytes"
-	"context"
 	"io"
 	"maps"
 	"net/http"
@@ -19,13 +17,15 @@ import (
 // Fate is what becomes of a statement at the proxy.
 type Fate string
 
-// The fates. After any but Pass the proxy is down, so the run cannot tidy up.
+// The fates. With Before and After the proxy is down, so the run cannot tidy up.
 const (
 	Pass Fate = "pass"
 	// Before drops the statement.
 	Before Fate = "before"
 	// After lets the server finish it, and drops the reply.
 	After Fate = "after"
+	// Blip drops the reply alone.
+	Blip Fate = "blip"
 )
 
 // Proxy stands between a run and its server's HTTP port.
@@ -33,14 +33,22 @@ type Proxy struct {
 	DSN string
 	// Down drops every request while it is set.
 	Down atomic.Bool
+
+	server *httptest.Server
 }
 
-// Proxy starts one in front of a node. judge is asked about each statement that changes
+// Sever takes the proxy down in the middle of a statement.
+func (p *Proxy) Sever() {
+	p.Down.Store(true)
+	p.server.CloseClientConnections()
+}
+
+// proxy starts one. judge is asked about each statement that changes
 // something, by its Label, and may edit it. The statement waits for the answer.
-func (e *Estate) Proxy(node *sandbox.Node, judge func(label string, sql *string) Fate) *Proxy {
-	p := &Proxy{}
+func (e *Estate) proxy(judge func(label string, sql *string) Fate) *Proxy {
+	p, node := &Proxy{}, e.shape.Node
 	transport := &http.Transport{DisableCompression: true}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		sql, fate := string(body), Pass
 		if label := Label(sql); label != "" && !p.Down.Load() {
@@ -53,7 +61,7 @@ func (e *Estate) Proxy(node *sandbox.Node, judge func(label string, sql *string)
 			panic(http.ErrAbortHandler)
 		}
 		// A statement that has reached the server runs on, whatever becomes of its client.
-		request := r.Clone(context.WithoutCancel(r.Context()))
+		request := r.Clone(e.t.Context())
 		request.RequestURI, request.URL.Scheme, request.URL.Host = "", "http", node.HTTPAddr()
 		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(sql)), int64(len(sql))
 		response, err := transport.RoundTrip(request)
@@ -65,15 +73,15 @@ func (e *Estate) Proxy(node *sandbox.Node, judge func(label string, sql *string)
 		if fate == After {
 			p.Down.Store(true)
 		}
-		if err != nil || p.Down.Load() {
+		if err != nil || p.Down.Load() || fate == Blip {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
-		_, _ = io.Copy(w, bytes.NewReader(body))
+		_, _ = w.Write(body)
 	}))
-	e.t.Cleanup(func() { server.Close(); transport.CloseIdleConnections() })
-	p.DSN = (&url.URL{Scheme: "http", User: url.UserPassword(sandbox.Admin, node.Password()), Host: server.Listener.Addr().String(), Path: e.Name}).String()
+	e.t.Cleanup(func() { p.server.Close(); transport.CloseIdleConnections() })
+	p.DSN = (&url.URL{Scheme: "http", User: url.UserPassword(sandbox.Admin, node.Password()), Host: p.server.Listener.Addr().String(), Path: e.Name}).String()
 	return p
 }
 
@@ -84,7 +92,7 @@ func (p *Proxy) Options() cutover.Options {
 
 var (
 	ledgerEntry = regexp.MustCompile(`^INSERT INTO \S+ledger\S* .*? SELECT \d+, '\w+', '(\w+)'`)
-	change      = regexp.MustCompile("(?s)^(INSERT|CREATE|DROP|ALTER|DELETE|TRUNCATE|OPTIMIZE|RENAME|EXCHANGE|SYSTEM FLUSH DISTRIBUTED)\\b[^.]*\\.`?(\\w+)`?\\s*(VALUES|ATTACH|MODIFY|RESET|UPDATE|DELETE)?")
+	change      = regexp.MustCompile("(?s)^(INSERT|CREATE|DROP|ALTER|DELETE|TRUNCATE|OPTIMIZE|RENAME|EXCHANGE|SYSTEM FLUSH DISTRIBUTED)\\b[^.]*\\.`?(\\w+)`?\\s*(VALUES|ATTACH|MOVE|MODIFY|RESET|UPDATE|DELETE)?")
 )
 
 // Label names a statement in a way that is the same in every run, as "record-swept",
@@ -100,6 +108,9 @@ func Label(sql string) string {
 	m := change.FindStringSubmatch(sql)
 	if m == nil {
 		return ""
+	}
+	if m[1] == "EXCHANGE" && strings.Contains(sql, "wrapping") {
+		return "exchange-wrapper"
 	}
 	return strings.ToLower(strings.Join(strings.Fields(m[1]+" "+strings.TrimPrefix(m[2], "items_orchestrate_")+" "+m[3]), "-"))
 }

@@ -3,10 +3,10 @@ package harness
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"orchestrate/pkg/ch"
-	"orchestrate/pkg/sandbox"
 )
 
 // Point is one statement of a run: the Nth, from 1, with a label.
@@ -35,10 +35,13 @@ type Script struct {
 	points []Point
 }
 
-// Script starts a proxy. at decides each statement's fate, and may edit it.
-func (e *Estate) Script(node *sandbox.Node, at func(p Point, sql *string) Fate) *Script {
+// Judge decides each statement's fate, and may edit it.
+type Judge func(p Point, sql *string) Fate
+
+// Script starts a proxy.
+func (e *Estate) Script(at Judge) *Script {
 	s := &Script{counts: map[string]int{}}
-	s.Proxy = e.Proxy(node, func(label string, sql *string) Fate {
+	s.Proxy = e.proxy(func(label string, sql *string) Fate {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.counts[label]++
@@ -60,7 +63,7 @@ func (s *Script) Points() []Point {
 }
 
 // At gives one statement a fate.
-func At(point Point, fate Fate) func(Point, *string) Fate {
+func At(point Point, fate Fate) Judge {
 	return func(p Point, _ *string) Fate {
 		if p == point {
 			return fate
@@ -69,12 +72,22 @@ func At(point Point, fate Fate) func(Point, *string) Fate {
 	}
 }
 
+// HalfRename ends a run as a server does that stops between the two halves of a RENAME.
+func HalfRename(p Point, sql *string) Fate {
+	first, _, several := strings.Cut(*sql, ", ")
+	if !several || !strings.HasPrefix(p.Label, "rename") {
+		return Pass
+	}
+	*sql = first
+	return After
+}
+
 // Cut runs a command until it dies at a statement, and lets its lease lapse.
-func (e *Estate) Cut(node *sandbox.Node, command Command, point Point, fate Fate) {
+func (e *Estate) Cut(command Command, at Judge) {
 	e.t.Helper()
-	script := e.Script(node, At(point, fate))
+	script := e.Script(at)
 	if _, err := e.Try(command, script.Options()); !script.Down.Load() || err != nil && !ch.Lost(err) {
-		e.t.Fatalf("the run should die at %s, and ended with %v after %v", point, err, script.Points())
+		e.t.Fatalf("the run should die, and ended with %v after %v", err, script.Points())
 	}
 	e.Lapse()
 }

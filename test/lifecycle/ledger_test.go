@@ -1,0 +1,114 @@
+package lifecycle_test
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"orchestrate/pkg/cutover"
+	"orchestrate/pkg/fault"
+	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
+)
+
+var record = flag.Bool("record", false, "write the ledger's fixture anew; only for a format that has not been released")
+
+const (
+	fixture = "testdata/ledger-1.jsonl"
+	// reading is what the fixture says, as status and its history give it.
+	reading = "testdata/ledger-1.json"
+)
+
+var kinds = []string{
+	"accepted", "attempted", "beat", "begun", "checked", "claim", "completed", "confirmed", "divided", "doubted", "ended", "finished",
+	"held", "invoked", "marked", "planned", "proven", "release", "released", "repaired", "started", "swapping", "swept", "tallied",
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// recordFixture runs a cutover that is put in doubt, accepted, rolled back and repaired.
+func recordFixture(t *testing.T) {
+	e := h.New(t, h.Shape{Database: "shop", NoMirror: true})
+	e.Cut(h.Exchange, after(h.Swap.Label))
+	e.Exec("ALTER TABLE items UPDATE note = '' WHERE id = 1 SETTINGS mutations_sync = 2")
+	e.Stops(h.Exchange, fault.Unknown, "")
+	e.Stops(h.Exchange, fault.None, "", "outcome-accepted")
+	e.Must(h.Back, h.Repair)
+	rows := e.Strings("SELECT formatRowNoNewline('JSONEachRow', *) FROM (SELECT * REPLACE 'operator@host' AS who FROM orchestrate_ledger ORDER BY at, sequence)")
+	text := strings.ReplaceAll(strings.Join(rows, "\n"), e.String("SELECT concat(hostName(), ':', toString(tcpPort()))"), "node:9000")
+	text = regexp.MustCompile(`(\\/[^ "]+)*\\/plan\.yaml`).ReplaceAllString(text, "plan.yaml")
+	check(t, os.WriteFile(fixture, []byte(text+"\n"), 0o600))
+}
+
+func withLedger(t *testing.T) (*h.Estate, *cutover.Cutover) {
+	t.Helper()
+	e := h.New(t, h.Shape{})
+	c := e.Open(cutover.Options{})
+	t.Cleanup(c.Close)
+	e.Exec(c.LedgerSQL())
+	return e, c
+}
+
+func TestALedgerOfThisFormatOpensWhole(t *testing.T) {
+	t.Parallel()
+	if *record {
+		recordFixture(t)
+	}
+	rows, err := os.ReadFile(fixture)
+	check(t, err)
+	e, c := withLedger(t)
+	e.Exec("INSERT INTO orchestrate_ledger FORMAT JSONEachRow\n"+string(rows), "RENAME TABLE items_v2 TO items_post_rollback_backup")
+	if got := e.Strings("SELECT DISTINCT kind FROM orchestrate_ledger ORDER BY kind"); !slices.Equal(got, kinds) {
+		t.Errorf("the fixture has %q", got)
+	}
+	status, err := c.Status(t.Context())
+	check(t, err)
+	if status.State != state.RolledBack || status.RepairOwed || status.Run != nil || len(status.Proofs) != 2 {
+		t.Errorf("status: %+v", status)
+	}
+	history, err := c.History(t.Context())
+	check(t, err)
+	lines := make([]string, len(history))
+	for i, happening := range history {
+		lines[i] = strings.Join(strings.Fields(happening.Step+" "+happening.Text), " ")
+	}
+	got, err := json.MarshalIndent(struct {
+		Proofs  []cutover.Proof `json:"proofs"`
+		History []string        `json:"history"`
+	}{status.Proofs, lines}, "", "  ")
+	check(t, err)
+	if *record {
+		check(t, os.WriteFile(reading, got, 0o600))
+	}
+	want, err := os.ReadFile(reading)
+	check(t, err)
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Errorf("the fixture reads differently (-was +is):\n%s", diff)
+	}
+	e.Must(h.Finalize)
+	e.Rests(state.Original)
+}
+
+func TestALedgerOfANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	e, c := withLedger(t)
+	const entry = "INSERT INTO orchestrate_ledger (format, kind, body, target) VALUES (2, 'beat', '{}', "
+	e.Exec(entry + "'another_table')")
+	e.Is(state.Original)
+	e.Exec(entry + "'items')")
+	untouched(t, e, func() { e.Stops(h.Exchange, fault.Refused, "Upgrade orchestrate") })
+	if _, err := c.Status(t.Context()); fault.Of(err) != fault.Refused {
+		t.Errorf("status: %v", err)
+	}
+}
