@@ -30,7 +30,7 @@ func (t Term) write(expr string) string {
 	switch {
 	case strings.HasPrefix(t.Type, "DateTime64"):
 		// As text, only an epoch of ten digits reads the same under every input format. A call is slower to parse.
-		return fmt.Sprintf("if(toDecimal128(%s, 9) BETWEEN 1000000000 AND 9999999999, concat(, toDecimalString(toDecimal128(%[1]s, 9), 9), ), "+
+		return fmt.Sprintf("if(toDecimal128(%s, 9) BETWEEN 1000000000 AND 9999999999, concat('''', toDecimalString(toDecimal128(%[1]s, 9), 9), ''''), "+
 			"concat('reinterpret(toInt64(', toString(reinterpretAsInt64(%[1]s)), '), ', %s, ')'))", expr, sqltext.String(sqltext.String(t.Type)))
 	case strings.HasPrefix(t.Type, "DateTime"):
 		return "toString(toUInt32(" + expr + "))"
