@@ -15,6 +15,9 @@ const (
 	samplesPerRange = 64
 	// rangeKeys bounds the memory of a keyed comparison, at some 400 bytes a key.
 	rangeKeys = 1_000_000
+	// rangeChunks is how many chunks' bytes are compared in about the time that one is copied.
+	// Ranges should be few, since each reads a granule of every part, whatever it needs of it.
+	rangeChunks = 8
 )
 
 // Span is a range with its estimated rows.
@@ -23,12 +26,12 @@ type Span struct {
 	Rows uint64 `json:"rows"`
 }
 
-// Spans cuts the whole table for comparing, within a budget of rows and bytes.
+// Spans cuts the whole table for comparing, given a chunk's budget of rows and bytes.
 func (p Pair) Spans(ctx context.Context, rows, bytes uint64) ([]Span, error) {
 	if p.Keyed {
 		rows = min(rows, rangeKeys)
 	}
-	return p.Cut(ctx, p.Ranges, "1", p.From.Table.Rows, min(rows, bytes/p.RowBytes()))
+	return p.Cut(ctx, p.Ranges, "1", p.From.Table.Rows, min(rows, bytes/p.RowBytes()*rangeChunks))
 }
 
 // Cut divides the rows of From that match where into spans of an axis, of about
