@@ -2,6 +2,7 @@ package cutover
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,6 +22,9 @@ func (c *Cutover) exchange(ctx context.Context, d direction) error {
 		if err := c.prepare(ctx, d); err != nil {
 			tidy, done := detached(ctx)
 			defer done()
+			if altered := c.unaltered(tidy); fault.Of(altered) == fault.Refused {
+				err = altered // the cause, of which the server's error is only a symptom
+			}
 			_ = c.abandon(tidy) // or the next run does
 			return err
 		}
@@ -36,7 +40,8 @@ func (c *Cutover) exchange(ctx context.Context, d direction) error {
 	if (*current).swept == nil && (*current).proven == nil {
 		// From here to the end of the sweep nothing waits for a person, not even for Ctrl-C.
 		if err := c.cross(context.WithoutCancel(ctx), d); err != nil {
-			return err
+			return fmt.Errorf("%w\nThe swap may be made and its tail not swept, so run the same command again soon. "+
+				"If a conversion threw, first correct that row in the table that is no longer live", err)
 		}
 	}
 	if (*current).proven == nil {
@@ -139,12 +144,17 @@ func (c *Cutover) snapshot(ctx context.Context, s shard) (one shardSwap, err err
 	return one, err
 }
 
+// unswapped reports whether a swap was prepared that no node has made.
+func (c *Cutover) unswapped() bool {
+	return c.progress.held != nil && !c.swapped(direction{back: isRollback(c.progress.last.Move)})
+}
+
 // abandon takes back the preparations for a swap that no node has made.
 func (c *Cutover) abandon(ctx context.Context) error {
 	if c.progress.held == nil {
 		return nil
 	}
-	if err := c.look(ctx); err != nil || c.swapped(direction{back: isRollback(c.progress.last.Move)}) {
+	if err := c.look(ctx); err != nil || !c.unswapped() {
 		return err
 	}
 	return c.release(ctx, true)

@@ -96,10 +96,14 @@ func (c *Cutover) prove(ctx context.Context, d direction) (err error) {
 		return 0, sweep.Against().Scan(ctx, s.Within(span.Range), func(diffs []compare.Diff) error {
 			mending.Lock()
 			defer mending.Unlock()
-			if err := undisturbed(ctx, s, current.swept.Frozen[s.n]); err != nil {
+			keys, err := sweep.Unsettled(ctx, compare.Keys(diffs))
+			if err != nil || len(keys) == 0 {
 				return err
 			}
-			return sweep.Mend(ctx, compare.Keys(diffs), c.tally(ctx))
+			if err := c.undisturbed(ctx, s, current.swept.Frozen[s.n]); err != nil {
+				return err
+			}
+			return sweep.Mend(ctx, keys, c.tally(ctx))
 		})
 	})
 	switch {
@@ -119,17 +123,21 @@ func (c *Cutover) prove(ctx context.Context, d direction) (err error) {
 }
 
 // undisturbed keeps a delete on the backup from being carried into the live table.
-func undisturbed(ctx context.Context, s shard, frozen changes.Mark) error {
+func (c *Cutover) undisturbed(ctx context.Context, s shard, frozen changes.Mark) error {
 	history, err := changes.Since(ctx, s.Conn, s.From.Table, frozen)
 	if err != nil {
 		return err
 	}
-	growth, err := frozen.Growth(ctx, s.Conn, s.From.Table)
-	changed := slices.ContainsFunc(history.Mutations, func(m changes.Mutation) bool {
+	dropped, logged, err := changes.Dropped(ctx, c.cluster, c.estate.Tag, []string{s.From.Table.Name}, frozen.At)
+	if err != nil {
+		return err
+	}
+	unsafe, err := s.Unsafe(ctx, s.From.Table, frozen, logged)
+	deleted := slices.ContainsFunc(history.Mutations, func(m changes.Mutation) bool {
 		effect, _ := changes.Read(m.Command, s.From.Table, nil)
-		return effect != changes.Harmless
+		return effect == changes.Delete
 	})
-	if err == nil && (changed || growth.Rows == 0 && len(frozen.Blocks) > 0 || growth.Shrunk && s.From.Table.TTL() == "" && frozen.Mutation < 0) {
+	if err == nil && (deleted || len(dropped)+len(unsafe) > 0) {
 		return errDisturbed
 	}
 	return err

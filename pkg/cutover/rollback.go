@@ -56,12 +56,15 @@ func (c *Cutover) rollingBack(opts RollbackOptions) (planner, error) {
 	return func() ([]step, error) { return c.restoring(opts) }, nil
 }
 
+func (c *Cutover) unwrapStep() step {
+	return step{name: string(state.Unwrap), move: state.Unwrap, Step: c.plan.Rollback.Unwrap, run: c.unwrap}
+}
+
 func (c *Cutover) unwrapping() ([]step, error) {
-	s := step{name: string(state.Unwrap), move: state.Unwrap, Step: c.plan.Rollback.Unwrap, run: c.unwrap}
 	if last := c.progress.last; last.Move == state.Unwrap && !c.progress.open && (c.view.state == state.Exchanged || c.view.state == state.Finalized) {
 		return nil, nil
 	}
-	return []step{c.resumeIfBegun(s)}, c.resharded()
+	return []step{c.resumeIfBegun(c.unwrapStep())}, c.resharded()
 }
 
 // rollbackMove is the way back that the tables call for.
@@ -101,12 +104,20 @@ func (c *Cutover) restoring(opts RollbackOptions) ([]step, error) {
 	if now == state.RollingBack || now == state.RolledBack {
 		return []step{c.resume(s)}, nil
 	}
-	if now == state.Exchanging || !c.proofOwed() {
-		return []step{s}, nil
+	var first []step
+	if now == state.Unwrapping {
+		if c.progress.resuming(s.name) {
+			return []step{c.resume(s)}, nil
+		}
+		// That unwrap was no part of a rollback, whose checks and gates are therefore still to come.
+		first, s.move = []step{c.resume(c.unwrapStep())}, state.RollbackB
 	}
-	// Until it is proven, the backup may hold rows that exist nowhere else.
-	exchange, _ := c.plan.Stage(plan.Exchange)
-	return []step{c.stage(exchange), s}, nil
+	if now == state.Unwrapping && c.progress.forward == nil || now != state.Exchanging && c.proofOwed() {
+		// Until it is proven, the backup may hold rows that exist nowhere else.
+		exchange, _ := c.plan.Stage(plan.Exchange)
+		first = append(first, c.resume(c.stage(exchange)))
+	}
+	return append(first, s), nil
 }
 
 // restore is rollback B or C: the forward path with the tables' places changed.
@@ -128,6 +139,11 @@ func (c *Cutover) restore(move state.Move, discard bool) step {
 		s.After = append(slices.Clone(s.After), fmt.Sprintf("The writes made since the cutover are only in %s, which finalize will empty.", c.names.RollbackBackup))
 	}
 	s.run = func(ctx context.Context) error {
+		if c.view.state == state.Unwrapping { // the live name may be missing, so that comes first
+			if err := c.unwrap(ctx); err != nil {
+				return err
+			}
+		}
 		if !c.swapped(s.direction) {
 			if err := c.verify(ctx, s.direction, 0); err != nil {
 				return err
@@ -141,16 +157,6 @@ func (c *Cutover) restore(move state.Move, discard bool) step {
 			}
 		}
 		return c.exchange(ctx, s.direction)
-	}
-	if c.view.state == state.Unwrapping { // the live name may be missing, so that comes first
-		rest := s.run
-		s = c.resume(s)
-		s.run = func(ctx context.Context) error {
-			if err := c.unwrap(ctx); err != nil {
-				return err
-			}
-			return rest(ctx)
-		}
 	}
 	return s
 }

@@ -119,7 +119,7 @@ func (c *Cutover) plot(ctx context.Context, planner planner) ([]step, error) {
 
 func (c *Cutover) attempt(ctx context.Context, command string, planner planner) error {
 	steps, err := c.plot(ctx, planner)
-	if err != nil || len(steps) == 0 {
+	if err != nil || len(steps) == 0 && !c.unswapped() {
 		return err
 	}
 	if c.run.lock == nil {

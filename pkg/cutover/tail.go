@@ -115,20 +115,23 @@ func (c *Cutover) park(ctx context.Context, d direction, gap Gap) error {
 func (c *Cutover) doubtUnsafe(ctx context.Context, d direction) error {
 	current := *c.progress.swap(d.back)
 	perShard := make([][]string, len(current.Shards))
-	err := c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
-		before, err := s.Unsafe(ctx, s.From.Table, current.Shards[s.n].Since)
-		if err != nil {
-			return err
-		}
-		after, err := s.Unsafe(ctx, s.To.Table, current.Shards[s.n].Snapshot)
-		perShard[s.n] = append(before, after...)
-		return err
-	})
+	doubts, logged, err := changes.Dropped(ctx, c.cluster, c.estate.Tag, c.names.Own(), current.Shards[0].Since.At)
 	if err != nil {
 		return err
 	}
-	dropped, err := changes.Dropped(ctx, c.cluster, c.estate.Tag, c.names.Own(), current.Shards[0].Since.At)
-	doubts := slices.DeleteFunc(append(slices.Concat(perShard...), dropped...), func(doubt string) bool { return slices.Contains(current.accepted, doubt) })
+	err = c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
+		before, err := s.Unsafe(ctx, s.From.Table, current.Shards[s.n].Since, logged)
+		if err != nil {
+			return err
+		}
+		after, err := s.Unsafe(ctx, s.To.Table, current.Shards[s.n].Snapshot, logged)
+		perShard[s.n] = append(before, after...)
+		return err
+	})
+	for _, key := range current.tally.Stuck {
+		doubts = append(doubts, "the parked table's row could not be carried over unchanged: "+key)
+	}
+	doubts = slices.DeleteFunc(append(doubts, slices.Concat(perShard...)...), func(doubt string) bool { return slices.Contains(current.accepted, doubt) })
 	if err != nil || len(doubts) == 0 {
 		return err
 	}

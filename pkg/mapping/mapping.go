@@ -146,6 +146,14 @@ func (r Route) Express(expr string) string {
 	})
 }
 
+// Faithful holds for a row of From that, once carried, compares equal to itself. Only on the way back can it fail.
+func (r Route) Faithful() string {
+	if r.From.old || !slices.ContainsFunc(r.To.Columns, func(c Column) bool { return c.Converted }) {
+		return "1"
+	}
+	return r.Express(r.To.Hash) + " = " + r.From.Hash
+}
+
 // NeedsFinal reports whether a bulk copy must drop superseded rows itself,
 // because To's merges would not.
 func (r Route) NeedsFinal() bool {

@@ -21,9 +21,8 @@ type source struct {
 // to be missing without the delete that removed it.
 func (s *Sweep) facts(ctx context.Context, keys []mapping.Key) (map[mapping.Key]*Facts, error) {
 	all := make(map[mapping.Key]*Facts, len(keys))
-	literals := make([]string, len(keys))
-	for i, key := range keys {
-		all[key], literals[i] = &Facts{}, key.Literal
+	for _, key := range keys {
+		all[key] = &Facts{}
 	}
 	err := ch.Each(ctx, s.Conn, sqltmpl.Render("sweep.facts", struct {
 		Tables   []source
@@ -33,7 +32,7 @@ func (s *Sweep) facts(ctx context.Context, keys []mapping.Key) (map[mapping.Key]
 		{Side: s.From, Place: string(InParked), Where: s.From.Among(keys)},
 		{Side: s.To.Named(s.Base), Place: string(InBase), Where: s.To.Among(keys)},
 		{Side: s.To, Place: string(InLive), Where: s.To.Among(keys)},
-	}, s.Journal, literals}), func(row Row) error {
+	}, s.Journal, literals(keys)}), func(row Row) error {
 		switch f := all[row.Key]; {
 		case f == nil: // a note on another row with the same literal
 		case row.Seen == InParked:

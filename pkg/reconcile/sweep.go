@@ -15,7 +15,6 @@ import (
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/changes"
 	"orchestrate/pkg/compare"
-	"orchestrate/pkg/fault"
 	"orchestrate/pkg/mapping"
 	"orchestrate/pkg/sqltext"
 	"orchestrate/sqltmpl"
@@ -44,6 +43,8 @@ type Tally struct {
 	Deleted    uint64 `json:"deleted"`
 	// Contested lists the keys that were written on both sides of the swap while the live table was wrong about them.
 	Contested []string `json:"contested,omitempty"`
+	// Stuck lists the keys that would not settle, such as those whose value the live table cannot hold.
+	Stuck []string `json:"stuck,omitempty"`
 }
 
 // Add adds another tally.
@@ -51,9 +52,8 @@ func (t *Tally) Add(other Tally) {
 	t.Present += other.Present
 	t.Superseded += other.Superseded
 	t.Deleted += other.Deleted
-	t.Contested = append(t.Contested, other.Contested...)
-	slices.Sort(t.Contested)
-	t.Contested = slices.Compact(t.Contested)
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	t.Contested, t.Stuck = union(t.Contested, other.Contested), union(t.Stuck, other.Stuck)
 }
 
 // Against is the parked table against the snapshot. Both stand still, so their differences are the tail, exactly.
@@ -95,16 +95,26 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 	})
 }
 
+// Unsettled leaves out the keys on which the sweep is done.
+func (s *Sweep) Unsettled(ctx context.Context, keys []mapping.Key) ([]mapping.Key, error) {
+	settled, err := s.Set(ctx, fmt.Sprintf("SELECT literal, id FROM %s WHERE note = '%s' AND literal IN (%s)", s.Journal, Settled, sqltext.Strings(literals(keys))))
+	return slices.DeleteFunc(keys, func(key mapping.Key) bool { return settled[key] }), err
+}
+
+func literals(keys []mapping.Key) []string {
+	all := make([]string, len(keys))
+	for i, key := range keys {
+		all[i] = key.Literal
+	}
+	return all
+}
+
 // Mend decides and acts on some keys until the live table shows that nothing is left
 // to do. Given record, it hands that the tally and then settles the keys for good,
 // since merges will soon erase the block numbers that the decision rests on.
 func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally) error) error {
 	verdicts := map[mapping.Key]Verdict{}
-	for round := 0; len(keys) > 0; round++ {
-		if round == maxRounds {
-			return fault.Unknown.Errorf("%d keys would not settle in %s, among them %s. Look at their rows there and in %s",
-				len(keys), s.To.Table.Name, compare.Label(keys[0]), s.From.Table.Name)
-		}
+	for round := 0; len(keys) > 0 && round < maxRounds; round++ {
 		if err := s.Sync(ctx); err != nil {
 			return err
 		}
@@ -133,8 +143,11 @@ func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally)
 func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, record func(Tally) error) error {
 	counts := map[Outcome]uint64{}
 	var settled []Row
-	var contested []string
+	var contested, stuck []string
 	for key, v := range verdicts {
+		if v.Insert > 0 || len(v.Remove) > 0 {
+			stuck, v.Outcome = append(stuck, compare.Label(key)), ""
+		}
 		if counts[v.Outcome]++; v.Outcome != Unchanged {
 			settled = append(settled, Row{Located: compare.Located{Key: key}, Seen: Settled})
 		}
@@ -145,7 +158,7 @@ func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, re
 	if len(settled) == 0 {
 		return nil
 	}
-	if err := record(Tally{counts[Present], counts[Superseded], counts[Deleted], contested}); err != nil {
+	if err := record(Tally{counts[Present], counts[Superseded], counts[Deleted], contested, stuck}); err != nil {
 		return err
 	}
 	return s.note(ctx, settled)
