@@ -156,8 +156,9 @@ func (c *Cutover) lost() error {
 
 // resharded refuses to go back on other shards than those that were exchanged. An application
 // that reads the table without its wrapper would no longer see the rows of the added ones.
+// A swap made by hand has no shards on record.
 func (c *Cutover) resharded() error {
-	if s := c.progress.forward; s != nil && len(s.Shards) != len(c.cluster.Shards) {
+	if s := c.progress.forward; s != nil && len(s.Shards) > 0 && len(s.Shards) != len(c.cluster.Shards) {
 		return fault.Refused.Errorf("the exchange was made on %d shard(s) and the cluster now has %d, so %s does not cover it; nothing was changed. "+
 			"To go back, first return the rows to the old shards and remove the others. To stay, finalize; that needs the same tables on every shard",
 			len(s.Shards), len(c.cluster.Shards), c.names.Backup)
