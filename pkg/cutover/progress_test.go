@@ -1,7 +1,10 @@
 package cutover
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -54,14 +57,31 @@ func TestAnEntryThatCannotBeReadIsAnError(t *testing.T) {
 	}
 }
 
-func TestTheFixtureHasEveryKindOfEntry(t *testing.T) {
+// A field or kind that is renamed would make the ledger of a cutover in progress read differently.
+func TestALedgerOfThisFormatOpensWhole(t *testing.T) {
 	fixture, err := os.ReadFile("../../test/lifecycle/testdata/ledger-1.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, b := range bodies {
-		if !strings.Contains(string(fixture), `"kind":"`+string(b.kind())+`"`) {
-			t.Errorf("it has no %s entry", b.kind())
+		found := false
+		for line := range bytes.Lines(fixture) {
+			var row struct{ Kind, Body string }
+			if err := json.Unmarshal(line, &row); err != nil {
+				t.Fatal(err)
+			}
+			if row.Kind != string(b.kind()) {
+				continue
+			}
+			found = true
+			strict := json.NewDecoder(strings.NewReader(row.Body))
+			strict.DisallowUnknownFields()
+			if err := strict.Decode(reflect.New(reflect.TypeOf(b)).Interface()); err != nil {
+				t.Errorf("%s: %v", row.Kind, err)
+			}
+		}
+		if !found {
+			t.Errorf("the fixture has no %s entry", b.kind())
 		}
 	}
 }

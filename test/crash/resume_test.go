@@ -102,6 +102,18 @@ func TestResumeAfterTheServerForgotItsDeletes(t *testing.T) {
 	}
 }
 
+func TestResumeAfterSomeoneDroppedTheSnapshot(t *testing.T) {
+	t.Parallel()
+	e := unseen.in(t)
+	e.Rising = true
+	e.Cut(h.Exchange, h.At(h.Swap, h.After))
+	e.Exec("DROP TABLE items_orchestrate_base")
+	if proof := e.Must(h.Exchange).Proof; proof.Proven || proof.Unproven == "" {
+		t.Errorf("proof: %+v", proof)
+	}
+	e.Rests(state.Exchanged)
+}
+
 // The control: without the second run, a cut does the damage that the other tests look for.
 func TestACutThatIsNotResumedLosesRowsAndLeavesLitter(t *testing.T) {
 	for _, s := range []scenario{forward, plain} {

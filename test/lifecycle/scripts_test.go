@@ -75,6 +75,7 @@ func TestRollingBackASwapMadeByHandKeepsItsTail(t *testing.T) {
 	e := swappedByHand(t)
 	e.Exec(park)
 	e.Burst()
+	e.Cut(h.Back, after("alter-staging-move"))
 	e.Must(h.Back)
 	e.Rests(state.RolledBack)
 }
