@@ -54,7 +54,7 @@ func nextID(tag string) string { return fmt.Sprintf("%s:%d", tag, sequence.Add(1
 
 // Dial connects to one node.
 func Dial(ctx context.Context, dsn string, opts Options) (*Conn, error) {
-	driverOpts, err := parseDSN(dsn)
+	driverOpts, err := ParseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}

@@ -38,9 +38,9 @@ var (
 	address = regexp.MustCompile(`^(\[[0-9A-Za-z:.%]+\]|[\w.-]+)(:\d{1,5})?$`)
 )
 
-// parseDSN never repeats its input or the parser's words: a malformed DSN can
+// ParseDSN never repeats its input or the parser's words: a malformed DSN can
 // put the password anywhere.
-func parseDSN(dsn string) (*clickhouse.Options, error) {
+func ParseDSN(dsn string) (*clickhouse.Options, error) {
 	opts, err := clickhouse.ParseDSN(dsn)
 	_, rest, _ := strings.Cut(dsn, "://")
 	end := strings.IndexAny(rest, "/?#")
@@ -65,7 +65,7 @@ func parseDSN(dsn string) (*clickhouse.Options, error) {
 
 // DatabaseOf is the database that a DSN names, if it is well formed and names one.
 func DatabaseOf(dsn string) string {
-	if opts, err := parseDSN(dsn); err == nil {
+	if opts, err := ParseDSN(dsn); err == nil {
 		return opts.Auth.Database
 	}
 	return ""

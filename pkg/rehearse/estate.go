@@ -15,6 +15,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"orchestrate/pkg/ch"
 	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sqltext"
 )
@@ -99,10 +100,9 @@ func reach(ctx context.Context, p *plan.Plan, dsns []string, database, login str
 }
 
 func connect(dsn, database string) (driver.Conn, error) {
-	options, err := clickhouse.ParseDSN(dsn)
+	options, err := ch.ParseDSN(dsn)
 	if err != nil {
-		// The parser's own error would repeat the password.
-		return nil, errors.New("the DSN is malformed: write it as clickhouse://user:password@host:9000")
+		return nil, err
 	}
 	if database != "" {
 		options.Auth.Database = database
