@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/event"
 	"orchestrate/pkg/fault"
@@ -103,12 +105,13 @@ func (c *Cutover) pass(ctx context.Context, s step) error {
 	if s.would != "" {
 		fmt.Fprintf(&text, "%s would %s\n", s.name, s.would)
 	}
-	fmt.Fprintf(&text, "%s needs %d gate(s) confirmed\n", s.name, len(owed))
+	fmt.Fprintf(&text, "%s needs %s confirmed\n", s.name, english.Plural(len(owed), "gate", ""))
+	width := len(slices.MaxFunc(owed, func(a, b Gate) int { return len(a.Name) - len(b.Name) }).Name)
 	for _, gate := range owed {
 		if gate.Expired {
 			gate.Ask += " (The last confirmation has expired.)"
 		}
-		fmt.Fprintf(&text, "  %s  %s\n", gate.Name, gate.Ask)
+		fmt.Fprintf(&text, "  %-*s  %s\n", width, gate.Name, gate.Ask)
 	}
 	return fault.Gate.Errorf("%sIf that is so, run: %s", text.String(), c.confirming(s.move, gateNames(owed)))
 }
