@@ -78,7 +78,9 @@ func (a *app) do(f action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		a.log = report.NewLog(os.Stderr, report.Options{JSON: a.json, Verbose: a.verbose})
 		defer context.AfterFunc(cmd.Context(), func() {
-			a.log.Events().Warnf("stopping; a swap that has begun is finished first. A second signal kills at once")
+			if a.resumable {
+				a.log.Events().Warnf("stopping; a swap that has begun is finished first. A second signal kills at once")
+			}
 		})()
 		a.out, err = f(cmd.Context(), args)
 		return err

@@ -33,7 +33,7 @@ func newBar(out io.Writer, first event.Progress) *bar {
 			p := *b.latest.Load()
 			if reason := *b.waiting.Load(); reason != "" {
 				p.Rate = 0 // the reason takes the place of figures that no longer hold
-				return progress(p) + ", waiting: " + sqltext.Printable(reason)
+				return progress(p) + ", " + sqltext.Printable(waiting(reason))
 			}
 			return progress(p)
 		})))

@@ -144,9 +144,11 @@ func (l *Log) throttled(reason string) {
 	gist := strings.Join(strings.FieldsFunc(reason, func(r rune) bool { return !unicode.IsLetter(r) }), " ")
 	if reason != "" && !l.told[gist] {
 		l.told[gist] = true
-		l.line(zap.WarnLevel, "throttled", "waiting: "+reason, zap.String("reason", reason))
+		l.line(zap.WarnLevel, "throttled", waiting(reason), zap.String("reason", reason))
 	}
 }
+
+func waiting(reason string) string { return "waiting: " + strings.TrimPrefix(reason, "waiting ") }
 
 func (l *Log) progress(p event.Progress) {
 	if p.Task != l.task {

@@ -25,18 +25,24 @@ func Preview(preview cutover.Preview) string {
 			fmt.Fprintf(&p, "\n%s;\n", Safe(strings.TrimSpace(statement)))
 		}
 	}
-	if e := preview.Estimate; e != nil {
-		p.section("Estimate", nil, []row{
+	if preview.Estimate != nil {
+		p.section("Estimate", nil, estimateRows(*preview.Estimate))
+	}
+	return p.String()
+}
+
+func estimateRows(e cutover.Estimate) (rows []row) {
+	if e.Chunks > 0 {
+		rows = []row{
 			{"rows", fmt.Sprintf("%s (%s uncompressed)", count(e.Rows), humanize.IBytes(e.Bytes))},
 			{"chunks", fmt.Sprint(e.Chunks)},
 			{"partitions", fmt.Sprint(e.Partitions)},
 			{"disk", humanize.IBytes(e.DiskBytes) + " more on each replica"},
 			{"copy", seconds(e.CopySeconds)},
 			{"pauses", seconds(e.PauseSeconds)},
-			{"verify", seconds(e.VerifySeconds) + ", and as long again for a proof"},
-		})
+		}
 	}
-	return p.String()
+	return append(rows, row{"verify", seconds(e.VerifySeconds) + ", and as long again for a proof"})
 }
 
 func stepRows(step cutover.PreviewStep) (rows []row) {

@@ -124,7 +124,7 @@ func Findings(findings []parity.Finding) string {
 	if len(findings) == 0 {
 		return "The schemas differ only as the plan says.\n"
 	}
-	return strings.Join(each(findings, parity.Finding.String), "\n") + "\n"
+	return strings.Join(each(findings, func(f parity.Finding) string { return fmt.Sprintf("%s: %s\n", f.Code, f) }), "")
 }
 
 // oneLine undoes the wrapping of prose in a plan.
