@@ -1,6 +1,7 @@
 package twin
 
 import (
+	stdcmp "cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -40,6 +41,10 @@ type anyTable struct {
 	// old and next follow the column list. KEY stands for the columns above.
 	old, next string
 	live      string
+	// retyped gives some columns another type in the successor.
+	retyped map[string]string
+	// whole is set if no literal can cut the table into chunks.
+	whole bool
 }
 
 const (
@@ -49,24 +54,25 @@ const (
 
 // In each case the first key column is the one by which ranges are cut, if its type allows.
 func TestAnyTableGoesThereAndBack(t *testing.T) {
+	t.Parallel()
 	for _, c := range []anyTable{
 		{name: "every type, and names that need quoting", live: "my `table`?{a:b}'", columns: ordinary,
 			old: "ReplacingMergeTree(v) ORDER BY n", next: "ReplacingMergeTree(v) PARTITION BY n % 2 ORDER BY n"},
-		{name: "every type, without a key", columns: ordinary, old: "MergeTree ORDER BY tuple()", next: "MergeTree PARTITION BY n % 2 ORDER BY tuple()"},
+		{name: "every type, without a key", whole: true, columns: ordinary, old: "MergeTree ORDER BY tuple()", next: "MergeTree PARTITION BY n % 2 ORDER BY tuple()"},
 		{name: "times as keys", old: keyedOld, next: keyedNext, columns: []column{
 			{"early", "DateTime64(3, 'Asia/Kolkata')", "fromUnixTimestamp64Milli(toInt64(intDiv(n, 4) - 40) * 250)"},
 			{"repeated", "DateTime('Europe/Berlin')", "1729989000 + n % 2 * 3600"}, // both are 02:30 on the night that clocks go back
 			{"fine", "DateTime64(9, 'America/New_York')", "fromUnixTimestamp64Nano(toInt64(1730611800000000001 + n % 2 * 3600000000000))"},
 			{"day", "Date32", "toDate32('1969-12-31') + n % 2"},
 		}},
-		{name: "text as keys", old: keyedOld, next: keyedNext, columns: []column{
+		{name: "text as keys and partitions", old: keyedOld, next: strings.Replace(keyedNext, "n % 2", "text", 1), columns: []column{
 			{"text", "String", awkward}, {"fixed", "FixedString(2)", "char(n % 256)"}, {"low", "LowCardinality(String)", awkward},
 			{"kind", "Enum8('z\\'' = 1, 'a' = 2)", "toInt8(n % 2 + 1)"}, {"v6", "IPv6", "concat('::', hex(n))"}, {"yes", "Bool", "n % 2"},
 		}},
-		{name: "keys that sort unlike their text", old: keyedOld, next: keyedNext, columns: []column{
-			{"kind", "Enum8('z' = 1, 'a' = 2)", "toInt8(n % 2 + 1)"}, {"uuid", "UUID", "reinterpretAsUUID(sipHash128(n))"},
-		}},
-		{name: "keys that are no literals", old: keyedOld, next: keyedNext, columns: []column{
+		{name: "keys that change type, or sort unlike their text", old: keyedOld, next: keyedNext, columns: []column{
+			{"kind", "Enum8('z' = 1, 'a' = 2)", "toInt8(n % 2 + 1)"}, {"uuid", "String", "reinterpretAsUUID(sipHash128(n))"}, {"number", "String", "n"},
+		}, retyped: map[string]string{"uuid": "UUID", "number": "UInt16"}},
+		{name: "keys that are no literals", whole: true, old: keyedOld, next: keyedNext, columns: []column{
 			{"maybe", "Nullable(Int32)", "nullIf(n % 3, 0)"}, {"real", "Float64", "[inf, 0.1, n / 7][n % 3 + 1]"}, {"money", "Decimal(18, 4)", "n / 8"},
 			{"huge", "Int128", "-n"}, {"list", "Array(UInt8)", "[n % 2]"},
 		}},
@@ -92,20 +98,20 @@ func (e *estate) draft(live, successor string) {
 }
 
 func (c anyTable) run(t *testing.T) {
-	if c.live == "" {
-		c.live = "live"
-	}
-	var names, definitions, values []string
+	t.Parallel()
+	c.live = stdcmp.Or(c.live, "live")
+	var names, definitions, retyped, values []string
 	for _, column := range c.columns {
 		names = append(names, sqltext.Ident(column.name))
 		definitions = append(definitions, sqltext.Ident(column.name)+" "+column.typ)
+		retyped = append(retyped, sqltext.Ident(column.name)+" "+stdcmp.Or(c.retyped[column.name], column.typ))
 		values = append(values, fmt.Sprintf("CAST(%s, %s)", column.value, sqltext.String(column.typ)))
 	}
-	create := func(name, engine string) string {
+	create := func(name, engine string, definitions []string) string {
 		return fmt.Sprintf("CREATE TABLE %s (n UInt64, v UInt32, %s) ENGINE = %s",
 			sqltext.Ident(name), strings.Join(definitions, ", "), strings.Replace(engine, "KEY", strings.Join(names, ", "), 1))
 	}
-	e := newEstate(t, sandboxtest.Database(t), "", create(c.live, c.old), create(c.live+"2", c.next), create("twin", c.old))
+	e := newEstate(t, sandboxtest.Database(t), "", create(c.live, c.old, definitions), create(c.live+"2", c.next, retyped), create("twin", c.old, definitions))
 	both := []string{sqltext.Ident(c.live), "twin"}
 	write := func(from, count, version int) {
 		for _, table := range both {
@@ -130,7 +136,7 @@ func (c anyTable) run(t *testing.T) {
 			if strings.Contains(c.old, "TTL") {
 				table += " WHERE at > now()"
 			}
-			return e.Strings("SELECT concat(n, ' ', hex(formatRowNoNewline('RowBinary', *))) AS row FROM " + table + " ORDER BY row")
+			return e.Strings("SELECT concat(n, ' ', hex(formatRowNoNewline('TSV', *))) AS row FROM " + table + " ORDER BY row")
 		}
 		twin := read("twin")
 		if diff := cmp.Diff(twin, read(both[0])); diff != "" || len(twin) < 200 {
@@ -140,6 +146,9 @@ func (c anyTable) run(t *testing.T) {
 	write(0, 300, 1)
 	e.draft(c.live, c.live+"2")
 	e.plan.Pace.ChunkRows, e.plan.Pace.BlockBytes = 100, 4096
+	if !c.whole {
+		e.at(func() {}, atCopy, atCopy, atCopy)
+	}
 	e.at(round(0), atCatchUp)
 	e.at(round(130), atExchange)
 	e.apply("")

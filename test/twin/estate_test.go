@@ -1,10 +1,13 @@
 // Package twin tests the promise: after a cutover or a rollback, the live table
 // holds what a twin holds that had the same traffic and was never migrated.
+//
+// The application acts from the tool's event callback, just before a given statement is sent.
+// TWIN_DEPTH, TWIN_SAMPLE and TWIN_SEED widen the histories beyond those that CI plays.
+// Tests that hold an insert open run alone, since a swap waits for every insert on its server.
 package twin
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -24,9 +27,8 @@ func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
 // Statements that mark the points of a run.
 const (
-	atCopy       = `^INSERT INTO \S+ \(.*\)\nSELECT `
+	atCopy       = `^INSERT INTO .* \(.*\)\nSELECT `
 	atCatchUp    = `AS _mark\n`
-	atVerify     = `AS _from_version|AS _bucket`
 	atHold       = `MODIFY SETTING min_parts_to_merge_at_once`
 	atSnapshot   = `^ALTER TABLE \S+base\S* ATTACH PARTITION ALL`
 	atExchange   = `^EXCHANGE TABLES`
@@ -83,7 +85,7 @@ func (e *estate) run(statements ...string) func() { return func() { e.Exec(state
 
 func (e *estate) observe(ev event.Event) {
 	statement, ok := ev.(event.Statement)
-	if !ok || strings.Contains(statement.SQL, "INSERT INTO `"+e.Name+"`.`"+e.plan.Ledger.Table) {
+	if !ok || strings.Contains(statement.SQL, e.plan.Ledger.Table) {
 		return // the lock's heartbeat must not wait for a cue
 	}
 	e.mu.Lock()
@@ -151,7 +153,7 @@ func (e *estate) verify(opts cutover.VerifyOptions, want fault.Kind) cutover.Com
 func (e *estate) wantFault(err error, want fault.Kind, words ...string) {
 	e.t.Helper()
 	if fault.Of(err) != want {
-		e.t.Fatalf("the outcome is %q, want %q: %.1500v", fault.Of(err), want, errors.Join(err))
+		e.t.Fatalf("the outcome is %q, want %q: %.1500v", fault.Of(err), want, err)
 	}
 	for _, word := range words {
 		if !strings.Contains(err.Error(), word) {

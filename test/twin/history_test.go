@@ -94,6 +94,8 @@ type traffic struct {
 	ops []op
 	// allowed, if set, leaves out the histories that the tables cannot have.
 	allowed func(history) bool
+	// depth is the length up to which CI plays every history. It is 1 unless set.
+	depth int
 }
 
 func (tr traffic) extend(h history) (longer []history) {

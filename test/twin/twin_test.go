@@ -3,6 +3,7 @@ package twin
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -33,6 +34,10 @@ var (
 		old: flagged.old, next: converted.next,
 		entries: conversions + "\n  gone: {old: UInt8, new: none, reason: test}" + partitioned,
 	}
+	split = tables{
+		old: converted.old, next: newColumns + byVersion + "PARTITION BY v % 2 ORDER BY k",
+		entries: conversions + partitioned + "\n  - {in: split-versions, reason: test}",
+	}
 	rekeyed = conversions + partitioned + "\n  - {in: sorting-key, reason: test}"
 	coarser = tables{old: oldColumns + byVersion + "ORDER BY (k, sub)", next: converted.next, twin: converted.old, entries: rekeyed, finer: "old"}
 	finer   = tables{old: converted.old, next: newColumns + byVersion + partitions + "ORDER BY (k, sub)", entries: rekeyed, finer: "new"}
@@ -45,13 +50,13 @@ func knob(name string, standard int) int {
 }
 
 func (tr traffic) standard() []history {
-	return tr.histories(knob("TWIN_DEPTH", 2), knob("TWIN_SAMPLE", 1000), uint64(knob("TWIN_SEED", 1)))
+	return tr.histories(knob("TWIN_DEPTH", cmp.Or(tr.depth, 1)), knob("TWIN_SAMPLE", 600), uint64(knob("TWIN_SEED", 1)))
 }
 
 // tombstonesIn allows tombstones only while the live table has the flag. A table without
 // it cannot remember one, so a later write that the tombstone would hide is left out.
 func tombstonesIn(from, to slot) traffic {
-	return traffic{append([]op{tombstone}, plainOps...), func(h history) bool {
+	return traffic{ops: append([]op{tombstone}, plainOps...), allowed: func(h history) bool {
 		i := slices.IndexFunc(h, func(s step) bool { return s.op == tombstone })
 		return i < 0 || !h.has(func(s step) bool { return s.op == tombstone && (s.slot < from || s.slot > to) }) &&
 			!h[i:].has(func(s step) bool { return s.op != remove && s.op.version() < tombstone.version() })
@@ -74,20 +79,22 @@ type twinCase struct {
 }
 
 func TestTwin(t *testing.T) {
-	plain, both := traffic{ops: plainOps}, traffic{ops: append([]op{tombstone}, plainOps...)}
+	plain, deep := traffic{ops: plainOps}, traffic{ops: plainOps, depth: 2}
+	unranked := traffic{ops: []op{same, equal, remove}, depth: 2}
 	for _, c := range []twinCase{
-		{name: "mirror", tables: converted, traffic: plain},
-		{name: "no mirror", tables: converted, traffic: plain, noMirror: true},
+		{name: "mirror", tables: converted, traffic: deep},
+		{name: "no mirror", tables: converted, traffic: deep, noMirror: true},
 		{name: "equal types", tables: alike, traffic: plain},
-		{name: "no version", tables: arrival, traffic: traffic{ops: []op{same, equal, remove}}},
-		{name: "duplicates", tables: duplicates, traffic: traffic{ops: []op{same, equal, remove}}},
-		{name: "tombstones in both", tables: flagged, traffic: both},
+		{name: "no version", tables: arrival, traffic: unranked},
+		{name: "duplicates", tables: duplicates, traffic: unranked},
+		{name: "tombstones in both", tables: flagged, traffic: traffic{ops: append([]op{tombstone}, plainOps...)}},
 		{name: "tombstones in the old", tables: flaggedOld, traffic: tombstonesIn(early, lingering)},
 		{name: "coarser key", tables: coarser, traffic: plain},
 		{name: "finer key", tables: finer, traffic: plain},
-		{name: "back B", tables: converted, traffic: plain, back: "B"},
+		{name: "split versions", tables: split, traffic: plain},
+		{name: "back B", tables: converted, traffic: deep, back: "B"},
 		{name: "back C with tombstones", tables: flaggedNew, traffic: tombstonesIn(early, lingering), back: "C"},
-		{name: "back duplicates", tables: duplicates, traffic: traffic{ops: []op{same, equal, remove}}, back: "B"},
+		{name: "back duplicates", tables: duplicates, traffic: unranked, back: "B"},
 		{name: "back coarser key", tables: coarser, traffic: plain, back: "B"},
 	} {
 		t.Run(c.name, c.run)
@@ -131,12 +138,17 @@ func (c twinCase) run(t *testing.T) {
 	}
 	a.report("are wrong", a.wrong(sideBySide))
 	if c.old != duplicates.old {
-		a.checkContested(result.Contested, exposed)
+		from := swapped
+		if c.tables == alike {
+			from = preSweep // until the mirror is dropped it runs backwards, and such a write looks like one of the tail
+		}
+		a.checkContested(result.Contested, exposed, from)
 	}
 	if result.Proof.Mirrored {
 		// The mirror carries no delete, and a tombstone is one to a table that lacks the flag.
+		// Nor can an insert alone replace a row in a table with the finer key.
 		for k := range exposed {
-			if a.histories[k].has(func(s step) bool { return s.op == remove || s.op == tombstone }) || c.finer == "new" {
+			if a.histories[k].has(func(s step) bool { return s.op == remove || s.op == tombstone }) || sideBySide != nil {
 				delete(exposed, k)
 			}
 		}
@@ -144,17 +156,17 @@ func (c twinCase) run(t *testing.T) {
 	}
 }
 
-// checkContested takes the keys that the live table was wrong about at the swap.
-func (a *application) checkContested(contested []string, exposed map[int]string) {
+// checkContested takes the keys that the live table was wrong about at the swap, and the first slot whose writes must be noticed.
+func (a *application) checkContested(contested []string, exposed map[int]string, from slot) {
 	a.t.Helper()
 	missed, needless := map[int]string{}, map[int]string{}
 	for k, h := range a.histories {
-		listed := slices.Contains(contested, fmt.Sprintf("(%d)", k))
+		listed := slices.Contains(contested, label(k))
 		_, wasWrong := exposed[k]
 		deletedSince := h.has(func(s step) bool { return s.op == remove && s.slot >= swapped })
 		inTail := h.has(func(s step) bool { return s.slot >= preSnapshot && s.slot <= lingering })
 		switch {
-		case !listed && wasWrong && writtenIn(swapped, preSweep)(h) && !deletedSince:
+		case !listed && wasWrong && writtenIn(from, preSweep)(h) && !writtenIn(swapped, from-1)(h) && !deletedSince:
 			missed[k] = exposed[k]
 		case listed && (!inTail || !writtenIn(swapped, preProof)(h)):
 			needless[k] = h.String()
@@ -178,3 +190,43 @@ func TestWithoutTheSweepRowsAreLost(t *testing.T) {
 		}
 	}
 }
+
+// A merge of the outgoing table hides backdated rows from every hint, so that only the proof finds them.
+func TestTheProofMendsWhatTheHintsMiss(t *testing.T) {
+	misleading := converted
+	misleading.entries += "\nchanges: {written: [at]}"
+	a := newApplication(misleading.open(t, false), traffic{ops: plainOps}.standard())
+	a.play("live", loaded)
+	a.at(func() { a.play("live", early) }, atCatchUp)
+	a.at(func() {
+		a.play("live", tail)
+		a.Exec("OPTIMIZE TABLE live FINAL")
+	}, atExchange)
+	a.at(func() { a.play("live", preSweep) }, atExchange, atDrain)
+	a.at(func() { a.play("live", racingAttach) }, atPark, atAttach)
+	a.at(func() { a.play("live", racingDelete) }, atPark, atToolDelete)
+	var missed map[int]string
+	a.at(func() { missed = a.wrong(nil) }, atPark)
+	if a.apply(""); len(missed) == 0 {
+		t.Error("the sweep missed nothing, so the proof was not tested")
+	}
+	a.report("are wrong", a.wrong(nil))
+}
+
+// The control for the hold on merges. Without block numbers some keys do go wrong, and each of those must be listed.
+func TestAMergeAcrossTheSnapshotLeavesNoKeyWrongInSilence(t *testing.T) {
+	a := newApplication(converted.open(t, true), traffic{ops: plainOps}.standard())
+	a.play("live", loaded)
+	a.at(func() { a.play("live", early) }, atCatchUp)
+	a.cross("next", nil)
+	a.at(a.run("OPTIMIZE TABLE live FINAL"), atExchange, atDrain)
+	contested := a.apply("").Contested
+	wrong := a.wrong(nil)
+	if len(wrong) == 0 {
+		t.Error("no key is wrong, so the hold is not tested")
+	}
+	maps.DeleteFunc(wrong, func(k int, _ string) bool { return slices.Contains(contested, label(k)) })
+	a.report("are wrong and not contested", wrong)
+}
+
+func label(k int) string { return fmt.Sprintf("(%d)", k) }

@@ -9,6 +9,7 @@ import (
 )
 
 func TestWhatTheSweepCannotRepeatNeedsAccepting(t *testing.T) {
+	t.Parallel()
 	before, after := []string{atExchange}, []string{atExchange, atDrain}
 	for _, c := range []struct {
 		name, statement, listed string
@@ -22,6 +23,7 @@ func TestWhatTheSweepCannotRepeatNeedsAccepting(t *testing.T) {
 		{"clock", "ALTER TABLE live DELETE WHERE at < now() AND k = 1 SETTINGS mutations_sync = 2", "now()", after},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			e := converted.filled(t, 20)
 			e.at(e.run(c.statement), c.at...)
 			_, err := e.tryApply("", e.plan.Accept...) // too early: nothing is listed yet
@@ -40,6 +42,7 @@ func TestWhatTheSweepCannotRepeatNeedsAccepting(t *testing.T) {
 }
 
 func TestTheSameOperationsAreCarriedWhenTheyComeEarlier(t *testing.T) {
+	t.Parallel()
 	e := converted.filled(t, 20)
 	e.at(e.run("ALTER TABLE live UPDATE body = 'x' WHERE k = 1", "DELETE FROM live WHERE k IN (SELECT number FROM numbers(10, 5))"), atHold)
 	e.apply("")
@@ -47,6 +50,7 @@ func TestTheSameOperationsAreCarriedWhenTheyComeEarlier(t *testing.T) {
 }
 
 func TestDDLStopsTheRun(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name, table, copied string
 		at                  string
@@ -56,6 +60,7 @@ func TestDDLStopsTheRun(t *testing.T) {
 		{"under the mirror", "live", "count() = 2000", `^CREATE MATERIALIZED VIEW \S+mirror`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			e := converted.filled(t, 2000)
 			e.plan.Pace.Workers, e.plan.Pace.ChunkRows = 1, 1000
 			e.at(e.run("ALTER TABLE "+c.table+" ADD COLUMN added UInt8"), c.at)
@@ -72,8 +77,10 @@ func TestDDLStopsTheRun(t *testing.T) {
 }
 
 func TestAViewSeesEachRowOnce(t *testing.T) {
+	t.Parallel()
 	for name, ts := range map[string]tables{"mirrored": converted, "mirrored both ways": alike, "swept": duplicates} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			e := ts.filled(t, 20)
 			e.Exec("CREATE TABLE seen (k UInt64) ENGINE = MergeTree ORDER BY k", "CREATE MATERIALIZED VIEW watcher TO seen AS SELECT k FROM live")
 			written := 0
@@ -96,4 +103,21 @@ func TestAViewSeesEachRowOnce(t *testing.T) {
 			e.want("SELECT uniqExact(k) FROM live", fmt.Sprint(20+written))
 		})
 	}
+}
+
+func TestDeletesByConvertedColumnsCrossTheSwap(t *testing.T) {
+	t.Parallel()
+	e := converted.filled(t, 100)
+	e.Exec("INSERT INTO live (k, v, body, at) VALUES (201, 1, 'by nanoseconds', '2024-01-01 00:00:00.000000001')")
+	e.at(e.run(
+		"DELETE FROM live WHERE body IS NULL",
+		"DELETE FROM live WHERE live.at = toDateTime64('2024-01-01 00:00:00.000000001', 9, 'UTC')",
+		"INSERT INTO live (k, v, body) VALUES (301, 1, NULL), (303, 1, 'tail'), (304, 1, 'tail'), (1, 2, 'tail')",
+	), atExchange)
+	e.at(e.run("DELETE FROM live WHERE body = '' AND k > 300", "DELETE FROM live IN PARTITION 0 WHERE body = 'tail'"), atExchange, atDrain)
+	for i := range e.plan.Stages {
+		e.plan.Stages[i].With.Mirror = new(false)
+	}
+	e.apply("")
+	e.want("SELECT (count(), arraySort(groupArrayIf(k, body != 'loaded'))) FROM live FINAL", "(91,[1,303])")
 }

@@ -32,6 +32,7 @@ func (e *estate) wantKeys(got cutover.Comparison, want ...string) {
 }
 
 func TestVerifyNamesEachKindOfDamage(t *testing.T) {
+	t.Parallel()
 	e := alike.filled(t, 2000)
 	e.plan.Pace.ChunkRows = 500
 	e.apply("backfill")
@@ -56,6 +57,7 @@ func TestVerifyNamesEachKindOfDamage(t *testing.T) {
 }
 
 func TestVerifyCountsEqualRows(t *testing.T) {
+	t.Parallel()
 	e := duplicates.filled(t, 100)
 	e.Exec("INSERT INTO live SELECT * FROM live WHERE k = 7")
 	e.apply("backfill")
@@ -68,6 +70,7 @@ func TestVerifyCountsEqualRows(t *testing.T) {
 }
 
 func TestVerifyAfterASwapTellsChangesFromDamage(t *testing.T) {
+	t.Parallel()
 	e := converted.filled(t, 100)
 	e.apply("")
 	e.Exec("INSERT INTO live (k, v, body) VALUES (1, 2, 'updated'), (2, 1, 'same version'), (500, 1, 'new')", "DELETE FROM live WHERE k = 3")
@@ -80,6 +83,7 @@ func TestVerifyAfterASwapTellsChangesFromDamage(t *testing.T) {
 }
 
 func TestTheRepairBudgetStopsTheRunBeforeTheSwap(t *testing.T) {
+	t.Parallel()
 	e := converted.filled(t, 3000)
 	e.apply("catch-up")
 	e.Exec("ALTER TABLE next UPDATE body = 'damaged' WHERE k < 1500")
@@ -90,4 +94,17 @@ func TestTheRepairBudgetStopsTheRunBeforeTheSwap(t *testing.T) {
 	e.plan.Stages[slices.IndexFunc(e.plan.Stages, func(s plan.Stage) bool { return s.Uses == plan.Verify })].With.RepairBudget = 60
 	e.apply("")
 	e.want("SELECT (count(), countIf(body = 'damaged')) FROM live FINAL", "(3000,0)")
+}
+
+func TestATieUnderACoarserKeyIsBrokenTheSameWayAfterAMerge(t *testing.T) {
+	t.Parallel()
+	e := coarser.open(t, true)
+	e.Exec("SYSTEM STOP MERGES live")
+	for _, sub := range []int{3, 1, 2} {
+		e.Exec(fmt.Sprintf("INSERT INTO live (k, sub, v) SELECT number, %d + number * 10, 1 FROM numbers(50)", sub))
+	}
+	e.apply("verify")
+	e.Exec("SYSTEM START MERGES live", "OPTIMIZE TABLE live FINAL")
+	e.verify(cutover.VerifyOptions{}, fault.None)
+	e.want("SELECT (count(), uniqExact(sub % 10)) FROM next FINAL", "(50,3)")
 }
