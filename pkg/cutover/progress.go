@@ -100,7 +100,8 @@ func (p *progress) pending() state.Pending {
 	if !p.open {
 		return state.Pending{}
 	}
-	unswept := p.last.Move == state.Exchange && p.forward != nil && p.forward.swept == nil && p.forward.proven == nil ||
+	// The sweep of a swap made by hand, which has no shards on record, leaves the state as it found it.
+	unswept := p.last.Move == state.Exchange && p.forward != nil && len(p.forward.Shards) > 0 && p.forward.swept == nil && p.forward.proven == nil ||
 		isRollback(p.last.Move) && p.back != nil
 	return state.Pending{Move: p.last.Move, From: p.last.From, Unswept: unswept}
 }
