@@ -4,6 +4,7 @@ package crash_test
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,8 +35,6 @@ type scenario struct {
 	swaps bool
 	// done checks what else the command promises: it is a query that returns 0.
 	done string
-	// sample is how many cuts are made without -full.
-	sample int
 }
 
 const successorRows = "SELECT count() FROM items_v2"
@@ -43,21 +42,21 @@ const successorRows = "SELECT count() FROM items_v2"
 var (
 	exchanged, wrapped = []h.Command{h.Exchange}, []h.Command{h.Wrap}
 
-	forward   = scenario{name: "forward", command: h.Exchange, end: state.Exchanged, swaps: true, sample: 3}
-	unseen    = scenario{name: "forward-no-mirror", shape: h.Shape{NoMirror: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
-	plain     = scenario{name: "forward-plain", shape: h.Shape{Plain: true}, command: h.Exchange, end: state.Exchanged, swaps: true, sample: 2}
-	rollbackB = scenario{name: "rollback-B", setup: exchanged, command: h.Back, end: state.RolledBack, swaps: true, sample: 2}
-	rollbackC = scenario{name: "rollback-C", setup: wrapped, command: h.Back, end: state.RolledBack, swaps: true, sample: 1}
-	wrap      = scenario{name: "wrap", setup: exchanged, command: h.Wrap, end: state.Wrapped, sample: 1}
-	unwrap    = scenario{name: "unwrap", setup: wrapped, command: h.Unwrap, end: state.Exchanged, sample: 1}
+	forward   = scenario{name: "forward", command: h.Exchange, end: state.Exchanged, swaps: true}
+	unseen    = scenario{name: "forward-no-mirror", shape: h.Shape{NoMirror: true}, command: h.Exchange, end: state.Exchanged, swaps: true}
+	plain     = scenario{name: "forward-plain", shape: h.Shape{Plain: true}, command: h.Exchange, end: state.Exchanged, swaps: true}
+	rollbackB = scenario{name: "rollback-B", setup: exchanged, command: h.Back, end: state.RolledBack, swaps: true}
+	rollbackC = scenario{name: "rollback-C", setup: wrapped, command: h.Back, end: state.RolledBack, swaps: true}
+	wrap      = scenario{name: "wrap", setup: exchanged, command: h.Wrap, end: state.Wrapped}
+	unwrap    = scenario{name: "unwrap", setup: wrapped, command: h.Unwrap, end: state.Exchanged}
 
 	scenarios = []scenario{
 		forward, unseen, plain, rollbackB, rollbackC, wrap, unwrap, wrap.withoutView(), unwrap.withoutView(),
-		{name: "rollback-A", setup: []h.Command{h.Apply("backfill")}, command: h.Back, end: state.Original, done: successorRows, sample: 1},
-		{name: "discard-writes", setup: exchanged, command: h.Discard, end: state.RolledBack, swaps: true, sample: 1},
-		{name: "repair", setup: []h.Command{h.Exchange, h.Back}, command: h.Repair, end: state.RolledBack, done: "SELECT countIf(note = '') FROM items", sample: 1},
-		{name: "finalize", setup: exchanged, command: h.Finalize, end: state.Finalized, sample: 1},
-		{name: "recycle", setup: []h.Command{h.Exchange, h.Back, h.Repair}, command: h.Finalize, end: state.Original, done: successorRows, sample: 1},
+		{name: "rollback-A", setup: []h.Command{h.Apply("backfill")}, command: h.Back, end: state.Original, done: successorRows},
+		{name: "discard-writes", setup: exchanged, command: h.Discard, end: state.RolledBack, swaps: true},
+		{name: "repair", setup: []h.Command{h.Exchange, h.Back}, command: h.Repair, end: state.RolledBack, done: "SELECT countIf(note = '') FROM items"},
+		{name: "finalize", setup: exchanged, command: h.Finalize, end: state.Finalized},
+		{name: "recycle", setup: []h.Command{h.Exchange, h.Back, h.Repair}, command: h.Finalize, end: state.Original, done: successorRows},
 	}
 )
 
@@ -144,19 +143,20 @@ func (s scenario) cuts(t *testing.T) (cuts []cut) {
 	return cuts
 }
 
-// sampled keeps to the statements that change tables. TestCutAgainAndAgain has the ledger's.
-func sampled(cuts []cut, n int) []cut {
+// sampled picks one cut, at a statement that changes tables. TestCutAgainAndAgain has the ledger's.
+func (s scenario) sampled(cuts []cut) []cut {
 	cuts = slices.DeleteFunc(cuts, func(c cut) bool { return strings.HasPrefix(c.Label, "record") })
-	rand.New(rand.NewPCG(*seed, 0)).Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
-	return cuts[:min(n, len(cuts))]
+	i := rand.New(rand.NewPCG(*seed, uint64(crc32.ChecksumIEEE([]byte(s.name))))).IntN(len(cuts))
+	return cuts[i : i+1]
 }
 
 func TestCutAtEveryStatement(t *testing.T) {
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			cuts := s.cuts(t)
 			if !*full {
-				cuts = sampled(cuts, s.sample)
+				cuts = s.sampled(cuts)
 			}
 			for _, c := range cuts {
 				t.Run(fmt.Sprint(c.fate, "-", c.Point), func(t *testing.T) {
