@@ -2,7 +2,6 @@ package cutover
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"orchestrate/pkg/ch"
@@ -48,7 +47,13 @@ func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) e
 		}
 		// The witness notes these inserts. From the snapshot on, only the sweep may delete, since it keeps the journal true.
 		err := s.Differing(ctx, []string{s.Written(since, nil)}, func(diffs []compare.Diff) error {
-			return s.Repair(ctx, slices.DeleteFunc(diffs, func(d compare.Diff) bool { return !d.Outranks }))
+			copies := map[mapping.Key]uint64{}
+			for _, d := range diffs {
+				if !d.Newer {
+					copies[d.Key] = d.Source
+				}
+			}
+			return s.Carry(ctx, copies)
 		})
 		if err != nil {
 			return err

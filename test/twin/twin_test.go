@@ -110,8 +110,8 @@ func (c twinCase) run(t *testing.T) {
 	case "oldB":
 		sideBySide = writtenIn(early, preProof)
 	}
-	var exposed map[int]string
-	atSwap := func() { exposed = a.wrong(sideBySide) }
+	var exposed, unseen map[int]string
+	atSwap := func() { exposed, unseen = a.wrong(sideBySide), a.wrong(func(history) bool { return true }) }
 
 	a.play("live", loaded)
 	var result cutover.Result
@@ -146,13 +146,10 @@ func (c twinCase) run(t *testing.T) {
 	}
 	if result.Proof.Mirrored {
 		// The mirror carries no delete, and a tombstone is one to a table that lacks the flag.
-		// Nor can an insert alone replace a row in a table with the finer key.
-		for k := range exposed {
-			if a.histories[k].has(func(s step) bool { return s.op == remove || s.op == tombstone }) || sideBySide != nil {
-				delete(exposed, k)
-			}
-		}
-		a.report("had an acknowledged write that was invisible at the swap", exposed)
+		maps.DeleteFunc(unseen, func(k int, _ string) bool {
+			return a.histories[k].has(func(s step) bool { return s.op == remove || s.op == tombstone })
+		})
+		a.report("had an acknowledged write that was invisible at the swap", unseen)
 	}
 }
 
