@@ -37,6 +37,14 @@ type output struct {
 	text  string
 }
 
+// document is the output of a command that prints a file. In JSON it is one field, absent if the file is empty.
+func document(field, text string) output {
+	if text == "" {
+		return output{}
+	}
+	return output{map[string]string{field: text}, text}
+}
+
 // action is the body of a command. Its output is shown also when it fails.
 type action func(ctx context.Context, args []string) (output, error)
 
@@ -60,9 +68,7 @@ func execute(ctx context.Context, args []string) fault.Kind {
 		err = fault.Usage.Errorf("%w\nSee: %s --help", err, cmd.CommandPath())
 	}
 	if text := builtIn.String(); text != "" {
-		a.out = output{struct {
-			Text string `json:"text"`
-		}{text}, text}
+		a.out = document("text", text)
 	}
 	if !a.printed {
 		err = errors.Join(err, a.print(a.out, err))

@@ -46,9 +46,7 @@ func (a *app) grants() *cobra.Command {
 	}
 	cmd.RunE = a.do(t.with(func(ctx context.Context, c *cutover.Cutover) (output, error) {
 		if *ledger {
-			return output{struct {
-				SQL string `json:"sql"`
-			}{c.LedgerSQL()}, c.LedgerSQL() + ";\n"}, nil
+			return document("sql", c.LedgerSQL()+";\n"), nil
 		}
 		moves, err := chosenMoves(t.plan, until, *stages)
 		if err != nil {

@@ -39,12 +39,7 @@ func (a *app) initPlan() *cobra.Command {
 		}
 		defer cluster.Close()
 		text, err := scaffold.Plan(ctx, cluster, *source, *successor)
-		if err != nil {
-			return output{}, err
-		}
-		return output{struct {
-			Plan string `json:"plan"`
-		}{text}, text}, nil
+		return document("plan", text), err
 	})
 	return cmd
 }

@@ -95,12 +95,7 @@ func (a *app) schemaChange() *cobra.Command {
 	cmd.Flags().StringVar(&opts.Rollback, "rollback", "", "the `ALTER` that undoes the change, or \"empty\"")
 	cmd.RunE = a.do(offline(func(_ context.Context, p *plan.Plan, args []string) (output, error) {
 		text, err := migration.Change(p, args[0], opts)
-		if err != nil {
-			return output{}, err
-		}
-		return output{struct {
-			Migration string `json:"migration"`
-		}{text}, text}, nil
+		return document("migration", text), err
 	}))
 	return cmd
 }

@@ -31,7 +31,7 @@ func (a *app) status() *cobra.Command {
 			return output{}, err
 		}
 		if record.Problem != "" {
-			err = fault.Unknown.Errorf("%s", record.Problem)
+			err = fault.Unknown.Errorf("no move is legal in state %s", record.State)
 		}
 		return output{record, record.Render(format)}, err
 	}))

@@ -16,7 +16,7 @@ import (
 func onTerminal(t *testing.T, env []string, command string, answers ...string) (screen string, exit int) {
 	t.Helper()
 	sh := exec.CommandContext(t.Context(), "sh", "-c", "exec "+command)
-	sh.Dir, sh.Env = "testdata/shop", append(env, "TERM=xterm")
+	sh.Dir, sh.Env = "testdata/shop", env
 	terminal, err := pty.StartWithSize(sh, &pty.Winsize{Rows: 24, Cols: 100})
 	must(t, err)
 	defer terminal.Close()
@@ -40,7 +40,7 @@ func onTerminal(t *testing.T, env []string, command string, answers ...string) (
 func TestGatesArePromptedForOnlyOnATerminal(t *testing.T) {
 	db := sandboxtest.Database(t)
 	db.Exec(shop(t)...)
-	env := append(install(t), "CLICKHOUSE_DSN="+db.DSN)
+	env := append(install(t), "CLICKHOUSE_DSN="+db.DSN, "TERM=xterm")
 	const colour = "\x1b[34m"
 	for _, step := range []struct {
 		command string

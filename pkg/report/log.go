@@ -85,7 +85,9 @@ type aboveBar struct{ *Log }
 
 func (w aboveBar) Write(line []byte) (int, error) {
 	if w.bar != nil {
-		return w.bar.container.Write(line)
+		// The echo of a key, such as ^C, leaves the cursor inside the line that the bar had.
+		_, err := w.bar.container.Write(append([]byte{'\r'}, line...))
+		return len(line), err
 	}
 	return w.out.Write(line)
 }

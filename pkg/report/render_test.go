@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"orchestrate/pkg/check"
 	"orchestrate/pkg/cutover"
@@ -37,7 +38,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	for _, text := range []string{"a\x1b[2Jb", "a\nb", "a\rb", "a\tb", "\xff", "a\u202eb", "a|b", `a\|b`, "a`b", "<b>", "[a](b)", "@team", "*a*", "www.a.org", "#1", ":a:"} {
 		for _, format := range []report.Format{report.Text, report.Markdown} {
 			got, plain := record(text).Render(format), record("plain").Render(format)
-			if strings.Count(got, "\n") != strings.Count(plain, "\n") || strings.ContainsAny(got, "\x1b\r\t\u202e\xff") {
+			if strings.Count(got, "\n") != strings.Count(plain, "\n") || strings.ContainsAny(got, "\x1b\r\t\u202e") || !utf8.ValidString(got) {
 				t.Errorf("%q changes the %s:\n%s", text, format, got)
 			}
 			if format == report.Markdown && strings.Contains(span.ReplaceAllString(got, ""), text) {

@@ -21,13 +21,14 @@ func TestStatesPageIsCurrent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	moves := "| In state | Move | Leads to | Command |\n|---|---|---|---|\n"
+	var moves strings.Builder
+	moves.WriteString("| In state | Move | Leads to | Command |\n|---|---|---|---|\n")
 	for _, m := range state.Transitions {
-		moves += fmt.Sprintf("| `%s` | %s | `%s` | `%s` |\n", m.From, m.Move, m.To, strings.TrimPrefix(m.Move.Command("PLAN"), "orchestrate "))
+		fmt.Fprintf(&moves, "| `%s` | %s | `%s` | `%s` |\n", m.From, m.Move, m.To, strings.TrimPrefix(m.Move.Command("PLAN"), "orchestrate "))
 	}
 	page := strings.ReplaceAll(string(data), "\r\n", "\n")
 	want := page
-	for name, text := range map[string]string{"diagram": "```mermaid\n" + state.Diagram() + "```\n", "moves": moves} {
+	for name, text := range map[string]string{"diagram": "```mermaid\n" + state.Diagram() + "```\n", "moves": moves.String()} {
 		start, end := "<!-- generated: "+name+" -->\n", "<!-- end -->"
 		part := regexp.MustCompile("(?s)" + start + ".*?" + end)
 		if !part.MatchString(page) {
