@@ -149,7 +149,9 @@ func TestRehearsalTouchesOnlyItsScratchDatabase(t *testing.T) {
 	db := e.dbs[0]
 	e.plan.Database = db.Name
 	databases, tables, start := db.Strings("SHOW DATABASES"), e.tables(), db.String("SELECT now64(6)")
-	report, err := rehearse.Run(t.Context(), rehearse.Options{Plan: e.plan, Scenario: rehearse.Wrap, DSNs: e.dsns, Shape: rehearse.Shape{Rows: 500}})
+	report, err := rehearse.Run(t.Context(), rehearse.Options{
+		Plan: e.plan, Scenario: rehearse.Wrap, DSNs: e.dsns, Shape: rehearse.Shape{Rows: 500}, Traffic: rehearse.Traffic{Writes: 3, Deletes: -1},
+	})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, report.Text())
 	}

@@ -85,7 +85,7 @@ func TestStatementsForEveryNodeParse(t *testing.T) {
 					_ = step.First(t.Context()) // it is sent, and refused
 				}
 			}
-			_, _ = changes.Dropped(t.Context(), p.Cluster, tag, p.Names.Own(), 0)
+			_, _, _ = changes.Dropped(t.Context(), p.Cluster, tag, p.Names.Own(), 0)
 			system := []string{p.lastSent(t, "FLUSH DISTRIBUTED"), p.lastSent(t, "FLUSH LOGS"), p.System("FLUSH ASYNC INSERT QUEUE", "")}
 
 			for _, statement := range slices.Concat(ddl, system) {
