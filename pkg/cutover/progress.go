@@ -96,13 +96,16 @@ func (p *progress) latest() *swapProgress { return *p.swap(p.back != nil) }
 // resuming reports whether a step has started and not finished.
 func (p *progress) resuming(step string) bool { return p.open && p.last.Step == step }
 
+// restored reports whether a rollback's swap is on record, and its step has finished.
+func (p *progress) restored() bool { return p.back != nil && (!p.open || !isRollback(p.last.Move)) }
+
 func (p *progress) pending() state.Pending {
 	if !p.open {
 		return state.Pending{}
 	}
 	// The sweep of a swap made by hand, which has no shards on record, leaves the state as it found it.
 	unswept := p.last.Move == state.Exchange && p.forward != nil && len(p.forward.Shards) > 0 && p.forward.swept == nil && p.forward.proven == nil ||
-		isRollback(p.last.Move) && p.back != nil
+		isRollback(p.last.Move) && p.back != nil && len(p.back.Shards) > 0
 	return state.Pending{Move: p.last.Move, From: p.last.From, Unswept: unswept}
 }
 

@@ -27,9 +27,9 @@ func (c *Cutover) repairCommand() string {
 	return state.Repair.Command(c.plan.Path) + " --from TIME --to TIME"
 }
 
-// byHand is the step that finishes a rollback which the ledger knows nothing of, if this is one.
+// byHand is the step that finishes a rollback that was made by hand, if this is one.
 func (c *Cutover) byHand() []step {
-	if c.view.state != state.RolledBack || c.progress.back != nil {
+	if c.view.state != state.RolledBack || c.progress.restored() {
 		return nil
 	}
 	return []step{c.resume(c.restore(state.RollbackB, false))}

@@ -94,7 +94,7 @@ func (c *Cutover) restoring(opts RollbackOptions) ([]step, error) {
 			run: func(ctx context.Context) error { return c.estate.Run(ctx, c.estate.Empty()) },
 		}}, nil
 	}
-	if now == state.RolledBack && c.progress.back != nil {
+	if now == state.RolledBack && c.progress.restored() {
 		return nil, nil
 	}
 	if err := c.resharded(); err != nil {

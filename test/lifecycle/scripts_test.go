@@ -89,6 +89,7 @@ func TestARollbackMadeByHandIsCarriedOn(t *testing.T) {
 	if e.Is(state.RolledBack); e.Wrong() == "" {
 		t.Fatal("the script's rollback should have undone the delete")
 	}
+	e.Cut(h.Repair, after("record-swapping"))
 	e.Must(h.Repair, h.Finalize)
 	e.Rests(state.Original)
 }
