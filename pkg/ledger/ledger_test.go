@@ -18,20 +18,13 @@ import (
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, db sandboxtest.DB, target, run string) *Ledger {
 	t.Helper()
 	cluster, err := ch.Connect(t.Context(), []string{db.DSN}, "", "", ch.Options{Tag: db.Name + run})
-	check(t, err)
+	sandboxtest.Check(t, err)
 	t.Cleanup(cluster.Close)
 	l := &Ledger{Cluster: cluster, Name: "ledger", Target: target, Run: run, Who: "operator " + run}
-	check(t, l.Create(t.Context()))
+	sandboxtest.Check(t, l.Create(t.Context()))
 	return l
 }
 
@@ -44,14 +37,14 @@ func TestEntriesComeBackInOrderAsTheyWereWritten(t *testing.T) {
 	l, other := open(t, db, "it's `a` table", "a"), open(t, db, "another", "b")
 	want := []string{"z", "quote ' backslash \\ ? {a:b} $1", "line\nbreak\x00", "a"}
 	for i, text := range want {
-		check(t, Append(t.Context(), l, Kind(fmt.Sprint(9-i)), text))
+		sandboxtest.Check(t, Append(t.Context(), l, Kind(fmt.Sprint(9-i)), text))
 	}
-	check(t, Append(t.Context(), other, "0", "not ours"))
+	sandboxtest.Check(t, Append(t.Context(), other, "0", "not ours"))
 	entries, err := l.Read(t.Context())
-	check(t, err)
+	sandboxtest.Check(t, err)
 	got := make([]string, len(entries))
 	for i, entry := range entries {
-		check(t, json.Unmarshal(entry.Body, &got[i]))
+		sandboxtest.Check(t, json.Unmarshal(entry.Body, &got[i]))
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -84,7 +77,7 @@ func TestOfManyClaimantsOneGetsTheLock(t *testing.T) {
 	}
 	// The lock is the table's, and not the ledger's.
 	lock, err := acquire(t.Context(), open(t, db, "another", "x"), DefaultLease)
-	check(t, err)
+	sandboxtest.Check(t, err)
 	lock.Release(t.Context())
 }
 
@@ -93,13 +86,13 @@ func TestALapsedLockIsKeptUnlessAnotherRunTookIt(t *testing.T) {
 	db := sandboxtest.Database(t)
 	l := open(t, db, "t", "sleeper")
 	lock, err := acquire(t.Context(), l, lease)
-	check(t, err)
+	sandboxtest.Check(t, err)
 	lock.stop()
 	time.Sleep(lease)
-	check(t, lock.Check(t.Context()))
+	sandboxtest.Check(t, lock.Check(t.Context()))
 
 	rival, err := acquire(t.Context(), open(t, db, "t", "rival"), DefaultLease)
-	check(t, err)
+	sandboxtest.Check(t, err)
 	if err := lock.Check(t.Context()); !errors.Is(err, ErrLost) {
 		t.Errorf("while the rival has it: %v", err)
 	}

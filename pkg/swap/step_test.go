@@ -18,19 +18,12 @@ import (
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func estate(t *testing.T, settings string) (swap.Estate, sandboxtest.DB) {
 	t.Helper()
 	db := sandboxtest.Database(t)
 	db.Exec("CREATE TABLE t (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY a "+settings, "CREATE TABLE t2 (a UInt8, b UInt8) ENGINE = MergeTree ORDER BY b")
 	cluster, err := ch.Connect(t.Context(), []string{db.DSN}, "", "", ch.Options{Tag: db.Name})
-	check(t, err)
+	sandboxtest.Check(t, err)
 	t.Cleanup(cluster.Close)
 	names := state.NamesOf(plan.Tables{Live: "t", Successor: "t2", Local: "l", Backup: "b", RollbackBackup: "r"})
 	return swap.Estate{Cluster: cluster, Names: names, Tag: db.Name, Look: func(ctx context.Context) (catalog.Nodes, []state.Layout, error) {
@@ -47,7 +40,7 @@ const liveKey = "SELECT sorting_key FROM system.tables WHERE database = currentD
 func TestAnExchangeRunTwiceDoesNotSwapBack(t *testing.T) {
 	e, db := estate(t, "")
 	step := e.Exchange(e.Forward())
-	check(t, e.Run(t.Context(), step, step))
+	sandboxtest.Check(t, e.Run(t.Context(), step, step))
 	if db.String(liveKey) != "b" {
 		t.Error("it swapped back")
 	}
@@ -74,15 +67,15 @@ func TestAHoldStaysUnderTheTablesLimitAndLeavesNoTrace(t *testing.T) {
 	e, _ := estate(t, "SETTINGS parts_to_throw_insert = 100, max_parts_to_merge_at_once = 7")
 	live := func() *catalog.Table {
 		nodes, _, err := e.Look(t.Context())
-		check(t, err)
+		sandboxtest.Check(t, err)
 		return nodes[0].Tables["t"]
 	}
 	before := live()
-	check(t, e.DDL(t.Context(), e.HoldSQL(before)))
+	sandboxtest.Check(t, e.DDL(t.Context(), e.HoldSQL(before)))
 	if got := live().Setting("min_parts_to_merge_at_once"); got != "50" {
 		t.Errorf("merges are held until %q parts", got)
 	}
-	check(t, e.Release(t.Context(), "t", swap.Both, swap.Saved(before)))
+	sandboxtest.Check(t, e.Release(t.Context(), "t", swap.Both, swap.Saved(before)))
 	if after := live().Settings(); !slices.Equal(after, before.Settings()) {
 		t.Errorf("got %v, want %v", after, before.Settings())
 	}

@@ -10,6 +10,7 @@ import (
 
 	"orchestrate/pkg/cutover"
 	"orchestrate/pkg/fault"
+	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/state"
 	h "orchestrate/test/harness"
 )
@@ -17,13 +18,6 @@ import (
 var record = flag.Bool("record", false, "write the ledger's fixture anew; only for a format that has not been released")
 
 const fixture = "testdata/ledger-1.jsonl"
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // recordFixture runs a cutover that is put in doubt, accepted, rolled back and repaired.
 func recordFixture(t *testing.T) {
@@ -36,7 +30,7 @@ func recordFixture(t *testing.T) {
 	rows := e.Strings("SELECT formatRowNoNewline('JSONEachRow', *) FROM (SELECT * REPLACE 'operator@host' AS who FROM orchestrate_ledger ORDER BY at, sequence)")
 	text := strings.ReplaceAll(strings.Join(rows, "\n"), e.String("SELECT concat(hostName(), ':', toString(tcpPort()))"), "node:9000")
 	text = regexp.MustCompile(`(\\/[^ "]+)*\\/plan\.yaml`).ReplaceAllString(text, "plan.yaml")
-	check(t, os.WriteFile(fixture, []byte(text+"\n"), 0o600))
+	sandboxtest.Check(t, os.WriteFile(fixture, []byte(text+"\n"), 0o600))
 }
 
 func withLedger(t *testing.T) (*h.Estate, *cutover.Cutover) {
@@ -54,11 +48,11 @@ func TestALedgerOfThisFormatIsCarriedOn(t *testing.T) {
 		recordFixture(t)
 	}
 	rows, err := os.ReadFile(fixture)
-	check(t, err)
+	sandboxtest.Check(t, err)
 	e, c := withLedger(t)
 	e.Exec("INSERT INTO orchestrate_ledger FORMAT JSONEachRow\n"+string(rows), "RENAME TABLE items_v2 TO items_post_rollback_backup")
 	status, err := c.Status(t.Context())
-	check(t, err)
+	sandboxtest.Check(t, err)
 	if status.State != state.RolledBack || status.RepairOwed || status.Run != nil || len(status.Proofs) != 2 {
 		t.Fatalf("status: %+v", status)
 	}
@@ -66,7 +60,7 @@ func TestALedgerOfThisFormatIsCarriedOn(t *testing.T) {
 		t.Errorf("proofs: %+v", status.Proofs)
 	}
 	history, err := c.History(t.Context())
-	check(t, err)
+	sandboxtest.Check(t, err)
 	if !slices.ContainsFunc(history, func(one cutover.Happening) bool { return one.Gate == "outcome-accepted" && one.Who == "operator@host" }) {
 		t.Errorf("the history lacks the confirmation: %+v", history)
 	}

@@ -51,7 +51,7 @@ func Server(t testing.TB) *sandbox.Server {
 	if startShared == nil {
 		t.Fatal("TestMain must call sandboxtest.Main")
 	}
-	check(t, startShared())
+	Check(t, startShared())
 	return shared
 }
 
@@ -60,8 +60,8 @@ func Start(t testing.TB, opts sandbox.Options) *sandbox.Server {
 	t.Helper()
 	opts.Eager = true
 	s, err := sandbox.Start(t.Context(), opts)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, s.Close()) })
 	return s
 }
 
@@ -126,7 +126,7 @@ func (db DB) Strings(query string) []string {
 	var values []string
 	for rows := json.NewDecoder(bytes.NewReader(db.send(query))); rows.More(); {
 		var row []string
-		check(db.t, rows.Decode(&row))
+		Check(db.t, rows.Decode(&row))
 		values = append(values, strings.ReplaceAll(row[0], "ᴺᵁᴸᴸ", "NULL"))
 	}
 	return values
@@ -138,17 +138,18 @@ func (db DB) send(statement string) []byte {
 	params := url.Values{"database": {db.Name}, "default_format": {"JSONCompactStringsEachRow"}, "wait_end_of_query": {"1"}}
 	target := url.URL{Scheme: "http", User: url.UserPassword(sandbox.Admin, db.node.Password()), Host: db.node.HTTPAddr(), RawQuery: params.Encode()}
 	response, err := client.Post(target.String(), "text/plain", strings.NewReader(statement))
-	check(db.t, err)
+	Check(db.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	check(db.t, err)
+	Check(db.t, err)
 	if response.StatusCode != http.StatusOK {
 		db.t.Fatalf("%s\nin: %s", bytes.TrimSpace(body), statement)
 	}
 	return body
 }
 
-func check(t testing.TB, err error) {
+// Check fails the test on an error.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
