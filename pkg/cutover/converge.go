@@ -132,7 +132,7 @@ func (c *Cutover) verify(ctx context.Context, d direction, budget float64) error
 		return count, err
 	})
 	if n := spent.Load(); err == nil && n > 0 {
-		c.events.Infof("repaired %d keys that no recent change explains", n)
+		c.events.Infof("repaired %d keys besides recent changes. A few are normal: the copy may pick the other of two rows with equal versions", n)
 	}
 	c.run.verified = err == nil
 	return err
