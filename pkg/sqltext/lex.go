@@ -69,11 +69,11 @@ func Tokens(sql string) []Token {
 			continue
 		}
 		kind, n := next(rest)
-		if kind == Symbol && strings.Contains(")]}", rest[:1]) {
+		if kind == Symbol && strings.ContainsAny(rest[:1], ")]}") {
 			depth--
 		}
 		tokens = append(tokens, Token{kind, rest[:n], at, at + n, depth})
-		if kind == Symbol && strings.Contains("([{", rest[:1]) {
+		if kind == Symbol && strings.ContainsAny(rest[:1], "([{") {
 			depth++
 		}
 		at += n

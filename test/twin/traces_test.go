@@ -66,14 +66,14 @@ func (tr traces) write(t trace) {
 		traceID, project(t.project), stamp(longAgo), sqltext.String(t.input), stamp(t.created), stamp(t.updated), t.from, t.count))
 }
 
-func (tr traces) announce(from, count, inProject int) {
+func (tr traces) announce(from, count int) {
 	tr.Exec(fmt.Sprintf(`INSERT INTO deletion_events_local (source_table, workspace_id, project_id, deleted_id)
-		SELECT 'traces', concat('w', number %% 2), %s, %s FROM numbers(%d, %d)`, project(inProject), traceID, from, count))
+		SELECT 'traces', concat('w', number %% 2), %s, %s FROM numbers(%d, %d)`, project(0), traceID, from, count))
 }
 
-func (tr traces) remove(from, count, inProject int) {
+func (tr traces) remove(from, count int) {
 	ids := tr.Strings(fmt.Sprintf("SELECT %s FROM numbers(%d, %d)", traceID, from, count))
-	tr.both(fmt.Sprintf("DELETE FROM TABLE_ WHERE project_id = %s AND id IN (%s)", project(inProject), sqltext.Strings(ids)))
+	tr.both(fmt.Sprintf("DELETE FROM TABLE_ WHERE project_id = %s AND id IN (%s)", project(0), sqltext.Strings(ids)))
 }
 
 // wantTwin compares stored and derived columns, with NULL and its sentinels as one.
@@ -95,12 +95,12 @@ func TestRunbookScenarios(t *testing.T) {
 	for _, c := range []struct {
 		name, zone string
 		// bridge announces a delete, or fails to.
-		bridge func(tr traces, from, count, project int)
+		bridge func(tr traces, from, count int)
 	}{
 		{name: "a faithful bridge, on a server west of UTC", zone: "America/St_Johns", bridge: traces.announce},
-		{name: "a bridge that drops events and invents others", bridge: func(tr traces, from, count, project int) {
-			tr.announce(from, count/2, project)
-			tr.announce(from+90, 5, project)
+		{name: "a bridge that drops events and invents others", bridge: func(tr traces, from, count int) {
+			tr.announce(from, count/2)
+			tr.announce(from+90, 5)
 		}},
 		{name: "no bridge"},
 	} {
@@ -123,9 +123,9 @@ func TestRunbookScenarios(t *testing.T) {
 				return func() {
 					tr.write(trace{from: n, count: 1, project: 1, input: "same id, other project"})
 					if c.bridge != nil {
-						c.bridge(tr, n, 40, 0)
+						c.bridge(tr, n, 40)
 					}
-					tr.remove(n, 40, 0)
+					tr.remove(n, 40)
 					tr.write(trace{from: n + 1, count: 2, input: "resurrected"})
 					tr.write(trace{from: n + 3, count: 2, input: "resurrected, older than before", created: "2020-01-01 00:00:00", updated: "2020-01-01 00:00:00"})
 					tr.write(trace{from: n + 50, count: 2, input: "backdated version", updated: "2024-06-01 00:00:00"})
@@ -136,7 +136,7 @@ func TestRunbookScenarios(t *testing.T) {
 			}
 			round(0)()
 			tr.at(round(100), atCopy, atCopy)
-			tr.at(func() { tr.remove(170, 1, 0); tr.remove(171, 1, 0) }, atCatchUp)
+			tr.at(func() { tr.remove(170, 1); tr.remove(171, 1) }, atCatchUp)
 			tr.at(func() { round(200)(); tr.Exec("OPTIMIZE TABLE traces FINAL") }, atHold) // the merge hides the backdated rows from every hint
 			tr.at(round(300), atExchange)
 			tr.at(round(400), atExchange, atDrain)
@@ -168,8 +168,8 @@ func TestDiscardingWritesStillCarriesDeletes(t *testing.T) {
 		return func() {
 			tr.write(trace{from: n, count: 10, input: "discarded"})
 			tr.write(trace{from: n + 1000, count: 1, input: "discarded"})
-			tr.announce(n+15, 5, 0) // never run
-			tr.remove(n+5, 10, 0)
+			tr.announce(n+15, 5) // never run
+			tr.remove(n+5, 10)
 			tr.write(trace{from: n + 14, count: 1, input: "discarded"})
 			tr.Exec(fmt.Sprintf("DELETE FROM kept WHERE toUInt64(name) BETWEEN %d AND %d", n+5, n+14))
 		}
