@@ -94,15 +94,17 @@ func (l *lab) copySection(ctx context.Context) ([]table, error) {
 	work := newTable("The server's work. Reads are in multiples of the source's size:", "Shape", "Keys", "Copy, CPU seconds: runbook / floor / ours", "Copy, read: runbook / ours",
 		"Parts written: runbook / floor / ours", "Parts left: runbook / ours", "Verify, read per table: runbook / ours", "Tool's memory (under 100 MB)", "Largest statement (within its cap)")
 	estimates := newTable("What `orchestrate plan` foretold, over what happened, at the larger size (0.7x to 1.3x):", "Shape", "Copy", "Verify", "Disk")
+shapes:
 	for _, s := range l.shapes {
 		small, large := trial{shape: l.sized(s, 0.1)}, trial{shape: l.sized(s, 1)}
 		for _, t := range []*trial{&small, &large} {
 			if err := l.load(ctx, t.shape, "", func(e *estate) error { return t.run(ctx, e) }); err != nil {
-				return nil, fmt.Errorf("%s: %w", s.name, err)
+				l.fail(&targets, err, s.name)
+				continue shapes
 			}
 			clock.add(t.clock()...)
 			work.add(t.work()...)
-			log.Printf("%q", t.clock())
+			log.Printf("%q %q", t.clock(), t.work()[2:])
 		}
 		targets.add(large.targets(small)...)
 		near := func(foretold, actual float64) string {
@@ -111,7 +113,7 @@ func (l *lab) copySection(ctx context.Context) ([]table, error) {
 		estimates.add(s.name, near(large.estimate.CopySeconds, large.tool.copy.seconds), near(large.estimate.VerifySeconds, large.tool.verify.seconds),
 			near(float64(large.estimate.DiskBytes), float64(large.tool.disk)))
 	}
-	return []table{targets, clock, work, estimates}, nil
+	return []table{targets, clock, work, estimates}, ctx.Err()
 }
 
 func (t trial) targets(small trial) []string {

@@ -123,7 +123,7 @@ func (l *lab) tool(ctx context.Context, args ...string) (o outcome, err error) {
 		case err := <-done:
 			o.seconds, o.stdout = time.Since(start).Seconds(), stdout.Bytes()
 			if err != nil {
-				err = fmt.Errorf("orchestrate %s: %w\n%s", args[0], err, stderr.Bytes()[max(0, stderr.Len()-2000):])
+				err = fmt.Errorf("orchestrate %s: %w\n%.1000s%s", args[0], err, o.stdout, stderr.Bytes()[max(0, stderr.Len()-2000):])
 			}
 			return o, err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -18,6 +19,9 @@ var traffic = rehearse.Traffic{Writes: 25, Batch: 300, Deletes: 10, NoUpdates: t
 // jitter is the difference between two median gaps that counts as none, in seconds.
 const jitter = 0.1
 
+// swapLimit ends a swap that the server cannot bear, so that it does not hold up the run.
+const swapLimit = 45 * time.Second
+
 // swaps is what some exchanges under traffic came to.
 type swaps struct {
 	gaps, stale                   []float64
@@ -30,22 +34,28 @@ func (s *swaps) run(ctx context.Context, e *estate) error {
 	if _, err := e.apply(ctx, plan.Verify); err != nil {
 		return err
 	}
-	app, err := e.rows.Start(ctx, traffic)
+	limited, cancel := context.WithTimeout(ctx, time.Duration(float64(swapLimit)*max(1, e.scale)))
+	defer cancel()
+	app, err := e.rows.Start(limited, traffic)
 	if err != nil {
 		return err
 	}
 	defer app.Stop()
 	start := time.Now()
-	if err := app.Await(ctx, 10, 2); err != nil {
+	if err := app.Await(limited, 10, 2); err != nil {
 		return err
 	}
-	_, gap, err := e.exchange(ctx)
-	if err != nil {
-		return err
-	}
-	s.seconds += time.Since(start).Seconds()
+	_, gap, err := e.exchange(limited)
+	took := time.Since(start).Seconds()
 	did := app.Stop()
+	if err != nil || limited.Err() != nil {
+		return errors.Join(limited.Err(), err)
+	}
+	s.seconds += took
 	judged, err := e.rows.Judge(ctx, rehearse.Window{})
+	if !judged.Clean() {
+		log.Printf("%+v", judged)
+	}
 	s.gaps, s.stale = append(s.gaps, gap.Seconds), append(s.stale, gap.StaleSeconds)
 	s.rows, s.deletes, s.missed = s.rows+did.RowsWritten, s.deletes+did.Deletes, s.missed+did.MissedReads.Count
 	s.faulty += judged.Lost.Count + judged.Stale.Count + judged.Undeleted.Count + judged.Doubled.Count
@@ -55,29 +65,32 @@ func (s *swaps) run(ctx context.Context, e *estate) error {
 func (l *lab) gapSection(ctx context.Context) ([]table, error) {
 	t := newTable(fmt.Sprintf("Swaps for each row: %d. The application asks for 500 rows and 10 deletes a second.", l.swaps),
 		"Mirror", "Keys", "Rows / deletes a second that it got", "Median gap (under 1 s)", "Longest gap", "Against the smaller table (no longer)",
-		"Deleted rows visible: median / longest", "Missed reads", "Rows lost, stale, undeleted or doubled")
+		"Deleted rows visible: median / longest", "Traffic start to proof", "Missed reads", "Rows lost, stale, undeleted or doubled")
 	for _, mirror := range []bool{true, false} {
-		var smaller float64
-		for i, share := range []float64{1.0 / 30, 1.0 / 3} {
+		smaller := -1.0
+		for _, share := range []float64{1.0 / 30, 1.0 / 3} {
 			shape := l.sized(manyTenants, share)
 			var s swaps
-			for range l.swaps {
+			var err error
+			for n := 0; n < l.swaps && err == nil; n++ {
 				shape.Seed++
 				overlay := fmt.Sprintf("stages: [{name: exchange, with: {mirror: %t}}]", mirror)
-				if err := l.load(ctx, shape, overlay, func(e *estate) error { return s.run(ctx, e) }); err != nil {
-					return nil, err
-				}
+				err = l.load(ctx, shape, overlay, func(e *estate) error { return s.run(ctx, e) })
+			}
+			if err != nil {
+				l.fail(&t, err, fmt.Sprint(mirror), count(shape.Rows))
+				continue
 			}
 			median, growth := quantile(s.gaps, 0.5), ""
-			if i > 0 {
+			if smaller >= 0 {
 				growth = verdict(fmt.Sprintf("%+.2f s", median-smaller), median <= smaller+jitter)
 			}
 			smaller = median
 			t.add(fmt.Sprint(mirror), count(shape.Rows), series("%.0f", float64(s.rows)/s.seconds)+series(" / %.1f", float64(s.deletes)/s.seconds),
 				verdict(seconds(median), median < 1), seconds(slices.Max(s.gaps)), growth,
-				series("%.2f s", quantile(s.stale, 0.5), slices.Max(s.stale)), count(s.missed), count(s.faulty))
+				series("%.2f s", quantile(s.stale, 0.5), slices.Max(s.stale)), seconds(s.seconds/float64(l.swaps)), count(s.missed), count(s.faulty))
 			log.Printf("%q", t.rows[len(t.rows)-1])
 		}
 	}
-	return []table{t}, nil
+	return []table{t}, ctx.Err()
 }

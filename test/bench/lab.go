@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,8 @@ type lab struct {
 	// conn has the server's default settings, as a shell script's client would.
 	conn                 clickhouse.Conn
 	dir, binary, caption string
+	// failed names what could not be measured.
+	failed []string
 }
 
 func open(ctx context.Context, o options) (_ *lab, err error) {
@@ -63,6 +66,17 @@ func (l *lab) close() {
 		_ = l.server.Close()
 	}
 	_ = os.RemoveAll(l.dir)
+}
+
+// fail notes a row that could not be measured. The run goes on, since the other figures are still true.
+func (l *lab) fail(t *table, err error, row ...string) {
+	name, outcome := strings.Join(row, " "), "**failed**"
+	if errors.Is(err, context.DeadlineExceeded) {
+		outcome = "**not finished in time**"
+	}
+	log.Printf("%s: %v", name, err)
+	l.failed = append(l.failed, name)
+	t.add(append(row, outcome)...)
 }
 
 // procField is empty if there is no such file or field, as for a process that has ended.

@@ -23,8 +23,8 @@ type section struct {
 }
 
 var sections = []section{
-	{"copy", (*lab).copySection}, {"commands", (*lab).commandsSection}, {"gap", (*lab).gapSection},
-	{"latency", (*lab).latencySection}, {"memory", (*lab).memorySection},
+	{"copy", (*lab).copySection}, {"commands", (*lab).commandsSection}, {"latency", (*lab).latencySection},
+	{"memory", (*lab).memorySection}, {"gap", (*lab).gapSection},
 }
 
 type options struct {
@@ -73,7 +73,6 @@ func choose[T any](list *[]T, flagName string, name func(T) string) {
 	})
 }
 
-// run goes on past a section that fails, since the others' figures are still true.
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -82,7 +81,6 @@ func run(o options) error {
 		return err
 	}
 	defer l.close()
-	var failed []string
 	for _, s := range o.sections {
 		start := time.Now()
 		tables, err := s.run(l, ctx)
@@ -95,12 +93,12 @@ func run(o options) error {
 		}
 		if err != nil {
 			log.Printf("%s: %v", s.name, err)
-			failed = append(failed, s.name)
+			l.failed = append(l.failed, s.name)
 		}
 		log.Printf("%s took %s", s.name, time.Since(start).Round(time.Second))
 	}
-	if len(failed) > 0 {
-		return fmt.Errorf("not measured: %s", strings.Join(failed, ", "))
+	if len(l.failed) > 0 {
+		return fmt.Errorf("not measured: %s", strings.Join(l.failed, ", "))
 	}
 	return nil
 }
