@@ -112,14 +112,21 @@ func (p Pair) render(template string, scope Scope) string {
 	for i := range p.Key {
 		group = append(group, "_k"+strconv.Itoa(i))
 	}
+	// Differences come in the old table's order, so that the keys of a batch lie in few granules.
+	var order []string
+	for _, term := range p.Order {
+		if i := slices.Index(p.Key, term); i >= 0 {
+			order = append(order, group[i])
+		}
+	}
 	return sqltmpl.Render(template, struct {
 		From, To            side
 		Literal, Bucket     string
-		Group               []string
+		Group, Order        []string
 		Exclusive, LastWins bool
 	}{
 		side{p.From, scope(p.From), true, p.Keyed}, side{p.To, scope(p.To), false, p.Keyed},
-		p.Key.Tuple(group), bucket("_id"), append(group, "_id"), p.Exclusive, p.LastWins(),
+		p.Key.Tuple(group), bucket("_id"), append(group, "_id"), append(order, "_id"), p.Exclusive, p.LastWins(),
 	})
 }
 
