@@ -152,6 +152,9 @@ func (s scenario) sampled(cuts []cut) []cut {
 
 func TestCutAtEveryStatement(t *testing.T) {
 	for _, s := range scenarios {
+		if s.shape.NoView && !*full {
+			continue // TestARenameStopsHalfway has their worst cut
+		}
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			cuts := s.cuts(t)
