@@ -12,6 +12,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"orchestrate/pkg/fault"
 	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sqltext"
 )
@@ -43,7 +44,7 @@ func newGenerator(ctx context.Context, conn driver.Conn, l *layout, rows plan.Te
 	}
 	if rows.Text != "" {
 		if err := g.adopt(ctx, conn, rows); err != nil {
-			return nil, fmt.Errorf("%s: %w", rows.Name, err)
+			return nil, fault.Usage.Errorf("%s: %w", rows.Name, err)
 		}
 	}
 	return g, nil
