@@ -79,6 +79,9 @@ func (c *Cutover) onSnapshotNodes(s *swapProgress) error {
 
 // prepare does everything up to the intent to swap. All of it can be abandoned.
 func (c *Cutover) prepare(ctx context.Context, d direction) error {
+	if err := c.eachShard(ctx, d, c.approach); err != nil {
+		return err
+	}
 	if err := c.hold(ctx); err != nil {
 		return err
 	}
@@ -109,6 +112,16 @@ func (c *Cutover) prepare(ctx context.Context, d direction) error {
 	return c.record(ctx, intent)
 }
 
+// approach does the long part of the last catch-up while merges still run: held parts slow the application's reads and deletes.
+func (c *Cutover) approach(ctx context.Context, s shard) error {
+	if !c.run.verified {
+		s.Least = changes.Shallow // anything may have happened to the table since another run verified it
+	} else if c.now().Sub(time.UnixMicro(c.shardProgress(s.n).mark.At)) < 2*shortPass {
+		return nil
+	}
+	return c.converge(ctx, s)
+}
+
 // hold keeps both tables' parts apart and their mutations on record.
 func (c *Cutover) hold(ctx context.Context) error {
 	old, next := c.table(c.cluster.First(), state.Old), c.table(c.cluster.First(), state.New)
@@ -129,9 +142,6 @@ func (c *Cutover) snapshot(ctx context.Context, s shard) (one shardSwap, err err
 		if err := s.Conn.Exec(ctx, statement); err != nil {
 			return one, err
 		}
-	}
-	if !c.run.verified {
-		s.Least = changes.Shallow // anything may have happened to the table since another run verified it
 	}
 	if err := c.converge(ctx, s); err != nil {
 		return one, err
