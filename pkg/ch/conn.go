@@ -195,8 +195,8 @@ func fields(v reflect.Value) (targets []any) {
 	if v.Kind() != reflect.Struct {
 		return []any{v.Addr().Interface()}
 	}
-	for i := range v.NumField() {
-		targets = append(targets, fields(v.Field(i))...)
+	for _, field := range v.Fields() {
+		targets = append(targets, fields(field)...)
 	}
 	return targets
 }

@@ -25,7 +25,7 @@ type app struct {
 }
 
 const (
-	writeEvery      = 15 * time.Millisecond
+	writeEvery      = 30 * time.Millisecond
 	writesPerDelete = 10
 	// attempts outlasts the moment in which a RENAME leaves a name missing.
 	attempts = 200

@@ -112,13 +112,12 @@ func (e *estate) try(run command) (cutover.Result, error) {
 	return run(c)
 }
 
-func (e *estate) reach(want state.State, run command) cutover.Result {
+func (e *estate) reach(want state.State, run command) {
 	e.Helper()
 	result, err := e.try(run)
 	if err != nil || result.State != want {
 		e.Fatalf("state %s, want %s: %v", result.State, want, err)
 	}
-	return result
 }
 
 // refuses also demands that the command changed no table's name or definition.

@@ -78,7 +78,8 @@ func TestStatementsForEveryNodeParse(t *testing.T) {
 				p.ReleaseSQL("items", swap.Both, []catalog.Definition{{Name: swap.History[0], SQL: "7"}}))
 			steps := slices.Concat(
 				[]swap.Step{p.Exchange(p.Forward()), p.Park(p.Forward()), p.Exchange(p.Back()), p.Park(p.Back()), p.Empty()},
-				p.Retire(), p.Recycle(), p.Wrap("{cluster}", "id", true), p.Unwrap([]string{"'{cluster}'", "'db'", "'items_local'", "id"}, true))
+				p.Retire(), p.Recycle(), p.Wrap("{cluster}", "id", false), p.Wrap("{cluster}", "id", true),
+				p.Unwrap([]string{"'{cluster}'", "'db'", "'items_local'", "id"}, true))
 			for _, step := range steps {
 				ddl = append(ddl, step.SQL)
 				if step.First != nil {
