@@ -21,9 +21,10 @@ const (
 	// probeBytes is what one probe reads: a fraction of a second, and far more than a statement's own overhead.
 	probeBytes = 48 << 20
 	// writeCost is a copy's time over its probe's, which does not sort, index or write files.
-	writeCost = 1.5
-	// readCost is a comparison's time over its probe's, which reads the source on both sides.
-	readCost = 1.3
+	writeCost = 1.4
+	// sortCost is the further factor where rows do not arrive in the successor's order.
+	// Both are fitted to the server's CPU time on the benchmark's shapes.
+	sortCost = 1.6
 )
 
 // Outlook is what some chunks will take on one shard. Copy leaves out the merges that follow.
@@ -53,6 +54,9 @@ func Forecast(ctx context.Context, pair compare.Pair, pace plan.Pace, chunks []C
 	}
 	rows := float64(max(probed.Rows, 1))
 	o.DiskBytes = uint64(probed.DiskBytes / rows * float64(o.Rows))
+	if len(pair.Order) == 0 || !strings.HasPrefix(pair.To.Table.SortingKey+",", pair.Order[0].New+",") {
+		work *= sortCost
+	}
 	o.Copy = time.Duration(writeCost * float64(took) * work / (rows * float64(pair.RowBytes())))
 	if rate > 0 {
 		o.Copy = time.Duration(float64(o.Rows) / rate * float64(time.Second))
@@ -83,7 +87,7 @@ func probeVerify(ctx context.Context, pair compare.Pair) (time.Duration, error) 
 		// Rows that are written meanwhile shift the offsets, and show as differences.
 		return pair.Scan(ctx, first, func([]compare.Diff) error { return nil })
 	})
-	return time.Duration(readCost * float64(took) * max(1, float64(pair.From.Table.Rows)/float64(probeRows(pair)))), err
+	return time.Duration(float64(took) * max(1, float64(pair.From.Table.Rows)/float64(probeRows(pair)))), err
 }
 
 type sample struct {

@@ -36,10 +36,10 @@ var (
 	manyTenants = shape{"many-tenants", "traces", rehearse.Shape{Rows: 300_000, Tenants: 2000, Weeks: 52, FarFutureShare: -1}, 2.5}
 	shapes      = []shape{
 		manyTenants,
-		{"three-tenants", "traces", rehearse.Shape{Rows: 300_000, Tenants: 3, Weeks: 26, FarFutureShare: -1}, 1.7},
+		{"three-tenants", "traces", rehearse.Shape{Rows: 200_000, Tenants: 3, Weeks: 26, FarFutureShare: -1}, 1.7},
 		{"wide-rows", "traces", rehearse.Shape{Rows: 10_000, Weeks: 26, PayloadBytes: 36_000, FarFutureShare: -1}, 0},
-		{"far-future", "traces", rehearse.Shape{Rows: 50_000, Weeks: 26, FarFutureShare: 0.04, FarFutureWeeks: 1500}, 0},
-		{"spans", "spans", rehearse.Shape{Rows: 200_000, Weeks: 26, FarFutureShare: -1}, 0},
+		{"far-future", "traces", rehearse.Shape{Rows: 40_000, Weeks: 26, FarFutureShare: 0.04, FarFutureWeeks: 1500}, 0},
+		{"spans", "spans", rehearse.Shape{Rows: 150_000, Weeks: 26, FarFutureShare: -1}, 0},
 		{"narrow-rows", "events", rehearse.Shape{Rows: 1_000_000, Weeks: 26}, 0},
 	}
 )

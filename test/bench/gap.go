@@ -14,7 +14,7 @@ import (
 
 // traffic asks for 500 rows and 10 DELETE statements a second. Updates that read are left out,
 // since without the mirror they are expected to go wrong.
-var traffic = rehearse.Traffic{Writes: 25, Batch: 300, Deletes: 10, NoUpdates: true}
+var traffic = rehearse.Traffic{Writes: 10, Batch: 800, Deletes: 10, NoUpdates: true}
 
 // jitter is the difference between two median gaps that counts as none, in seconds.
 const jitter = 0.1
@@ -70,6 +70,7 @@ func (l *lab) gapSection(ctx context.Context) ([]table, error) {
 		smaller := -1.0
 		for _, share := range []float64{1.0 / 30, 1.0 / 3} {
 			shape := l.sized(manyTenants, share)
+			shape.Weeks = 13
 			var s swaps
 			var err error
 			for n := 0; n < l.swaps && err == nil; n++ {
