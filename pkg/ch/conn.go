@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,11 +41,12 @@ type Conn struct {
 	// Fence, once set, must pass before each Exec.
 	Fence func(context.Context) error
 
-	db      *sql.DB
-	addr    string
-	opts    Options
-	profile map[string]string
-	base    clickhouse.Settings
+	mutating sync.Mutex
+	db       *sql.DB
+	addr     string
+	opts     Options
+	profile  map[string]string
+	base     clickhouse.Settings
 }
 
 // sequence numbers the statements of this process.
@@ -116,6 +118,14 @@ func (c *Conn) Exec(ctx context.Context, statement string, settings ...Setting) 
 		}
 	}
 	return c.Unfenced(ctx, statement, settings...)
+}
+
+// Mutate is Exec for mutations, one at a time: of two that start at the same instant,
+// an unreplicated table can acknowledge one and never apply it.
+func (c *Conn) Mutate(ctx context.Context, statement string) error {
+	c.mutating.Lock()
+	defer c.mutating.Unlock()
+	return c.Exec(ctx, statement)
 }
 
 // Unfenced is Exec for the lock's own writes and for statements that change nothing.

@@ -113,7 +113,7 @@ func (p Pair) Delete(ctx context.Context, deletions []Deletion) error {
 		for ; n < len(deletions) && size+len(deletions[n].Where) <= deleteBytes; n++ {
 			size += len(deletions[n].Where)
 		}
-		err := p.Conn.Exec(ctx, sqltmpl.Render("repair.delete", struct {
+		err := p.Conn.Mutate(ctx, sqltmpl.Render("repair.delete", struct {
 			Table, Mark string
 			Deletes     []Deletion
 		}{p.To.Name, OwnMark, deletions[:n]}))

@@ -79,8 +79,9 @@ type App struct {
 	idle, gone, watched []*entity
 }
 
-// Deletes have workers of their own, so that a slow mutation holds up no write.
-const writers, deleters = 4, 2
+// Deletes have a worker of their own, so that a slow mutation holds up no write. There is only one:
+// of two deletes that start at the same instant, ClickHouse 26.7 can acknowledge one and never apply it.
+const writers, deleters = 4, 1
 
 // Start runs the application until Stop. One App runs on an Estate at a time; a later one adds to the
 // same record. Cancelling ctx abandons the statements in flight.
