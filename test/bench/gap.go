@@ -20,7 +20,7 @@ var traffic = rehearse.Traffic{Writes: 10, Batch: 800, Deletes: 10, NoUpdates: t
 const jitter = 0.1
 
 // swapLimit ends a swap that the server cannot bear, so that it does not hold up the run.
-const swapLimit = 45 * time.Second
+const swapLimit = 60 * time.Second
 
 // swaps is what some exchanges under traffic came to.
 type swaps struct {
