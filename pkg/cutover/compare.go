@@ -43,7 +43,7 @@ type Comparison struct {
 	Moving uint64 `json:"moving"`
 	// Later counts keys that differ by a change made since the swap.
 	Later uint64 `json:"later"`
-	// Undetermined counts keys that are missing, perhaps by a delete that the server no longer remembers.
+	// Undetermined counts keys that may differ by a later change of which no trace is left.
 	Undetermined uint64       `json:"undetermined"`
 	Keys         []Difference `json:"keys"`
 	Proofs       []Proof      `json:"proofs"`
@@ -127,7 +127,7 @@ func (j *judge) shard(ctx context.Context, s shard, m *mapping.Mapping, swap *sw
 			if err != nil {
 				return err
 			}
-			damage, unsure := still, false
+			damage, unsure := still, map[mapping.Key]bool{}
 			if j.swapped && len(still) > 0 {
 				if damage, unsure, err = sinceSwap(ctx, s, swap, still); err != nil {
 					return err
@@ -140,8 +140,8 @@ func (j *judge) shard(ctx context.Context, s shard, m *mapping.Mapping, swap *sw
 }
 
 // sinceSwap leaves out what the application did to the live table after it went live.
-// unsure is set if not all of its deletes are known.
-func sinceSwap(ctx context.Context, s shard, swap *swapProgress, diffs []compare.Diff) (damage []compare.Diff, unsure bool, err error) {
+// unsure holds the keys that a forgotten delete, or a write that a merge has hidden from the hints, may explain.
+func sinceSwap(ctx context.Context, s shard, swap *swapProgress, diffs []compare.Diff) (damage []compare.Diff, unsure map[mapping.Key]bool, err error) {
 	mark := changes.Beginning
 	if swap != nil && s.n < len(swap.Shards) {
 		mark = swap.Shards[s.n].Snapshot
@@ -150,18 +150,34 @@ func sinceSwap(ctx context.Context, s shard, swap *swapProgress, diffs []compare
 	live.Route = s.Reverse()
 	history, err := changes.Since(ctx, s.Conn, live.From.Table, mark)
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
-	unsure = history.Cut || slices.ContainsFunc(history.Mutations, func(m changes.Mutation) bool {
-		effect, _ := changes.Read(m.Command, live.From.Table, s.Aliases)
-		return effect == changes.BlindDelete
-	})
-	damage, err = unexplained(ctx, live, mark, diffs)
+	had := func(effect changes.Effect) bool {
+		return slices.ContainsFunc(history.Mutations, func(m changes.Mutation) bool {
+			its, _ := changes.Read(m.Command, live.From.Table, s.Aliases)
+			return its == effect
+		})
+	}
+	if damage, err = unexplained(ctx, live, mark, diffs); err != nil {
+		return nil, nil, err
+	}
 	discarded := swap != nil && swap.Discard
-	return slices.DeleteFunc(damage, func(d compare.Diff) bool { return d.Newer || discarded && d.Source > 0 }), unsure, err
+	damage = slices.DeleteFunc(damage, func(d compare.Diff) bool { return d.Newer || discarded && d.Source > 0 })
+	unsure = map[mapping.Key]bool{}
+	if len(damage) > 0 && !had(changes.Update) {
+		live.Hints.Written = nil
+		if unsure, err = live.Set(ctx, live.Written(mark, compare.Keys(damage))); err != nil {
+			return nil, nil, err
+		}
+	}
+	forgotten := history.Cut || had(changes.BlindDelete)
+	for _, d := range damage {
+		unsure[d.Key] = unsure[d.Key] || forgotten && d.Source > d.Target
+	}
+	return damage, unsure, nil
 }
 
-func (j *judge) count(moving, later int, damage []compare.Diff, unsure bool) {
+func (j *judge) count(moving, later int, damage []compare.Diff, unsure map[mapping.Key]bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.Moving += uint64(moving)
@@ -169,7 +185,7 @@ func (j *judge) count(moving, later int, damage []compare.Diff, unsure bool) {
 	for _, d := range damage {
 		kind := d.Kind()
 		switch {
-		case d.Source > d.Target && unsure:
+		case unsure[d.Key]:
 			kind = "undetermined"
 			j.Undetermined++
 		case d.Source > d.Target:

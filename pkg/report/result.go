@@ -93,7 +93,7 @@ func Comparison(c cutover.Comparison) string {
 	}
 	unless0("moving", c.Moving, "written while they were compared")
 	unless0("later", c.Later, "changed since the swap")
-	unless0("undetermined", c.Undetermined, "missing, perhaps by a delete that the server no longer remembers")
+	unless0("undetermined", c.Undetermined, "differ, perhaps by a later change of which no trace is left")
 	var p page
 	p.table("", nil, rows)
 	p.section("Keys", nil, each(c.Keys, func(d cutover.Difference) row { return row{d.Kind, d.Key} }))

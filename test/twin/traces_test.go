@@ -10,6 +10,7 @@ import (
 
 	"orchestrate"
 	"orchestrate/pkg/cutover"
+	"orchestrate/pkg/fault"
 	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sandbox"
 	"orchestrate/pkg/sandbox/sandboxtest"
@@ -144,6 +145,7 @@ func TestRunbookScenarios(t *testing.T) {
 				t.Errorf("not proven: %+v", proof)
 			}
 			tr.wantTwin(600 - 5*31 - 2)
+			tr.verify(cutover.VerifyOptions{Keys: 10}, fault.None)
 			tr.want("SELECT toYear(id_at) FROM traces WHERE name = '77'", "2199")
 		})
 	}
