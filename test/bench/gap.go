@@ -12,15 +12,8 @@ import (
 	"orchestrate/pkg/rehearse"
 )
 
-// traffic asks for 500 rows and 10 DELETE statements a second. Updates that read are left out,
-// since without the mirror they are expected to go wrong.
-var traffic = rehearse.Traffic{Writes: 10, Batch: 800, Deletes: 10, NoUpdates: true}
-
 // jitter is the difference between two median gaps that counts as none, in seconds.
 const jitter = 0.1
-
-// swapLimit ends a swap that the server cannot bear, so that it does not hold up the run.
-const swapLimit = 60 * time.Second
 
 // swaps is what some exchanges under traffic came to.
 type swaps struct {
@@ -34,9 +27,10 @@ func (s *swaps) run(ctx context.Context, e *estate) error {
 	if _, err := e.apply(ctx, plan.Verify); err != nil {
 		return err
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(float64(swapLimit)*max(1, e.scale)))
+	limited, cancel := context.WithTimeout(ctx, e.swapLimit)
 	defer cancel()
-	app, err := e.rows.Start(limited, traffic)
+	// Batches make that 500 rows a second. Updates that read are left out, since without the mirror they are expected to go wrong.
+	app, err := e.rows.Start(limited, rehearse.Traffic{Writes: 10, Batch: 800, Deletes: e.deletes, NoUpdates: true})
 	if err != nil {
 		return err
 	}
@@ -63,7 +57,7 @@ func (s *swaps) run(ctx context.Context, e *estate) error {
 }
 
 func (l *lab) gapSection(ctx context.Context) ([]table, error) {
-	t := newTable(fmt.Sprintf("Swaps for each row: %d. The application asks for 500 rows and 10 deletes a second.", l.swaps),
+	t := newTable(fmt.Sprintf("Swaps for each row: %d. The application asks for 500 rows and %g DELETE statements a second.", l.swaps, l.deletes),
 		"Mirror", "Keys", "Rows / deletes a second that it got", "Median gap (under 1 s)", "Longest gap", "Against the smaller table (no longer)",
 		"Deleted rows visible: median / longest", "Traffic start to proof", "Missed reads", "Rows lost, stale, undeleted or doubled")
 	for _, mirror := range []bool{true, false} {

@@ -28,11 +28,13 @@ var sections = []section{
 }
 
 type options struct {
-	sections []section
-	shapes   []shape
-	scale    float64
-	swaps    int
-	page     string
+	sections  []section
+	shapes    []shape
+	scale     float64
+	swaps     int
+	swapLimit time.Duration
+	deletes   float64
+	page      string
 }
 
 func main() {
@@ -43,10 +45,12 @@ func main() {
 	choose(&o.shapes, "shapes", func(s shape) string { return s.name })
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the rows of every table")
 	flag.IntVar(&o.swaps, "swaps", 1, "swaps for each row of the gap's table")
+	flag.DurationVar(&o.swapLimit, "swap-limit", time.Minute, "give up on a swap after this long")
+	flag.Float64Var(&o.deletes, "deletes", 10, "DELETE statements a second during a swap")
 	flag.StringVar(&o.page, "write", "", "replace each finished section's tables in this `page`")
 	flag.Parse()
-	if flag.NArg() > 0 || !(o.scale > 0) || o.swaps < 1 {
-		log.Fatal("bench takes only flags, and -scale and -swaps must be positive")
+	if flag.NArg() > 0 || !(o.scale > 0) || !(o.deletes > 0) || o.swaps < 1 {
+		log.Fatal("bench takes only flags, and -scale, -deletes and -swaps must be positive")
 	}
 	if err := run(o); err != nil {
 		log.Fatal(err)
