@@ -79,10 +79,7 @@ func (c *Cutover) onSnapshotNodes(s *swapProgress) error {
 
 // prepare does everything up to the intent to swap. All of it can be abandoned.
 func (c *Cutover) prepare(ctx context.Context, d direction) error {
-	if err := c.eachShard(ctx, d, c.approach); err != nil {
-		return err
-	}
-	if err := c.hold(ctx); err != nil {
+	if err := c.approach(ctx, d); err != nil {
 		return err
 	}
 	intent := swapping{Back: d.back, Discard: d.discard, Shards: make([]shardSwap, len(c.cluster.Shards))}
@@ -112,42 +109,39 @@ func (c *Cutover) prepare(ctx context.Context, d direction) error {
 	return c.record(ctx, intent)
 }
 
-// approach does the long part of the last catch-up while merges still run: held parts slow the application's reads and deletes.
-func (c *Cutover) approach(ctx context.Context, s shard) error {
-	if !c.run.verified {
-		s.Least = changes.Shallow // anything may have happened to the table since another run verified it
-	} else if c.now().Sub(time.UnixMicro(c.shardProgress(s.n).mark.At)) < 2*shortPass {
-		return nil
-	}
-	return c.converge(ctx, s)
-}
-
-// hold keeps both tables' parts apart and their mutations on record.
-func (c *Cutover) hold(ctx context.Context) error {
+// approach catches up a last time, with both tables' mutations kept on record, and then holds the
+// incoming table's merges. That hold is as late and as narrow as it can be: every delete visits every part.
+func (c *Cutover) approach(ctx context.Context, d direction) error {
 	old, next := c.table(c.cluster.First(), state.Old), c.table(c.cluster.First(), state.New)
 	if err := c.record(ctx, held{swap.Saved(old), swap.Saved(next)}); err != nil {
 		return err
 	}
 	for _, t := range []*catalog.Table{old, next} {
-		if err := c.cluster.DDL(ctx, c.estate.HoldSQL(t)); err != nil {
+		if err := c.cluster.DDL(ctx, c.estate.HoldSQL(t, swap.History)); err != nil {
 			return err
 		}
 	}
-	return c.look(ctx)
+	if err := c.look(ctx); err != nil {
+		return err
+	}
+	err := c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
+		if !c.run.verified {
+			s.Least = changes.Shallow // anything may have happened to the table since another run verified it
+		}
+		return c.converge(ctx, s)
+	})
+	if err != nil {
+		return err
+	}
+	return c.cluster.DDL(ctx, c.estate.HoldSQL(c.table(c.cluster.First(), c.way(d).Incoming), swap.Merges))
 }
 
-// snapshot catches up a last time and freezes a copy of the incoming table.
+// snapshot freezes a copy of the incoming table.
 func (c *Cutover) snapshot(ctx context.Context, s shard) (one shardSwap, err error) {
-	for _, statement := range c.estate.ScratchSQL(s.To.Table) {
+	for _, statement := range append(c.estate.ScratchSQL(s.To.Table), c.estate.SnapshotSQL(s.To.Table)) {
 		if err := s.Conn.Exec(ctx, statement); err != nil {
 			return one, err
 		}
-	}
-	if err := c.converge(ctx, s); err != nil {
-		return one, err
-	}
-	if err := s.Conn.Exec(ctx, c.estate.SnapshotSQL(s.To.Table)); err != nil {
-		return one, err
 	}
 	one = shardSwap{Node: s.Conn.Node, Since: *c.shardProgress(s.n).mark}
 	one.Snapshot, err = changes.Now(ctx, s.Conn, s.To.Table)

@@ -21,7 +21,7 @@ const (
 	proofTask = "proof"
 	// proofHold is how long merges stay held into the proof. A key that the hints missed
 	// is mended by block numbers within it, and by content after it.
-	proofHold = 30 * time.Second
+	proofHold = 10 * time.Second
 )
 
 // Proof is the record of one swap.

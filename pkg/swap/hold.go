@@ -33,8 +33,8 @@ func Saved(t *catalog.Table) []catalog.Definition {
 	return slices.DeleteFunc(t.Settings(), func(s catalog.Definition) bool { return !slices.Contains(Both, s.Name) })
 }
 
-// HoldSQL holds a table's merges and history.
-func (e Estate) HoldSQL(t *catalog.Table) string {
+// HoldSQL puts a hold on a table.
+func (e Estate) HoldSQL(t *catalog.Table, hold Hold) string {
 	parts := heldParts
 	for _, limit := range []string{"parts_to_delay_insert", "parts_to_throw_insert"} {
 		if n, err := strconv.Atoi(t.Setting(limit)); err == nil && n > 0 {
@@ -43,7 +43,9 @@ func (e Estate) HoldSQL(t *catalog.Table) string {
 	}
 	var settings []string
 	for i, value := range []int{parts, 2 * parts, heldMutations} {
-		settings = append(settings, Both[i]+" = "+strconv.Itoa(value))
+		if slices.Contains(hold, Both[i]) {
+			settings = append(settings, Both[i]+" = "+strconv.Itoa(value))
+		}
 	}
 	return e.alter(t.Name, "MODIFY", settings)
 }

@@ -71,7 +71,7 @@ func TestAHoldStaysUnderTheTablesLimitAndLeavesNoTrace(t *testing.T) {
 		return nodes[0].Tables["t"]
 	}
 	before := live()
-	sandboxtest.Check(t, e.DDL(t.Context(), e.HoldSQL(before)))
+	sandboxtest.Check(t, e.DDL(t.Context(), e.HoldSQL(before, swap.Both)))
 	if got := live().Setting("min_parts_to_merge_at_once"); got != "50" {
 		t.Errorf("merges are held until %q parts", got)
 	}

@@ -74,7 +74,7 @@ func TestStatementsForEveryNodeParse(t *testing.T) {
 		t.Run(string(routing), func(t *testing.T) {
 			p := pretend(t, routing)
 			ddl := slices.Concat(
-				[]string{p.ledger().CreateSQL(), p.JournalSQL("/journal"), p.HoldSQL(p.route.To.Table)}, p.MirrorSQL(p.route),
+				[]string{p.ledger().CreateSQL(), p.JournalSQL("/journal"), p.HoldSQL(p.route.To.Table, swap.Both)}, p.MirrorSQL(p.route),
 				p.ReleaseSQL("items", swap.Both, []catalog.Definition{{Name: swap.History[0], SQL: "7"}}))
 			steps := slices.Concat(
 				[]swap.Step{p.Exchange(p.Forward()), p.Park(p.Forward()), p.Exchange(p.Back()), p.Park(p.Back()), p.Empty()},

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) { sandboxtest.Main(m) }
 const (
 	atCopy       = `^INSERT INTO .* \(.*\)\nSELECT `
 	atCatchUp    = `AS _mark\n`
-	atHold       = `MODIFY SETTING min_parts_to_merge_at_once`
+	atHold       = `MODIFY SETTING finished_mutations_to_keep`
 	atSnapshot   = `^ALTER TABLE \S+base\S* ATTACH PARTITION ALL`
 	atExchange   = `^EXCHANGE TABLES`
 	atSwapped    = `^DROP TABLE IF EXISTS \S+mirror|system\.asynchronous_inserts`
