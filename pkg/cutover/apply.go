@@ -84,7 +84,7 @@ func (c *Cutover) stageDone(i int) bool {
 
 // proofOwed reports whether the exchange has happened and is not finished.
 func (c *Cutover) proofOwed() bool {
-	finished := c.progress.forward != nil && c.progress.forward.proven != nil && !(c.progress.open && c.progress.last.Move == state.Exchange)
+	finished := c.progress.forward != nil && c.progress.forward.proven != nil && c.progress.pending().Move != state.Exchange
 	return !finished && slices.Contains([]state.State{state.Exchanging, state.Exchanged, state.Wrapped}, c.view.state)
 }
 
