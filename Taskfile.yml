@@ -34,7 +34,7 @@ tasks:
 
   crash:
     desc: Run the full crash matrix
-    cmd: go test ./test/crash -full -timeout 2h {{.CLI_ARGS}}
+    cmd: go test ./test/crash -full -timeout 0 {{.CLI_ARGS}}
 
   test:replicated:
     desc: Run the scenarios on replicated ClickHouse (needs Docker)

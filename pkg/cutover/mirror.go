@@ -14,11 +14,11 @@ import (
 
 // The limits on waiting for a moment with no delete outstanding.
 const (
-	lullWait = 5 * time.Second
-	// lullDeletes is how many deletes in one pass show that there will be no such moment.
-	lullDeletes = 5
+	lullWait = 3 * time.Second
+	// lullDeletes is how many deletes in one pass show that passes are too slow to find such a moment.
+	lullDeletes = 2
 	// lullParts keeps the mirrored parts well under the number at which merges are let go.
-	lullParts = 150
+	lullParts = 100
 )
 
 func (c *Cutover) exchangeOptions() plan.Options {

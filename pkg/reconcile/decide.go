@@ -62,7 +62,8 @@ type Facts struct {
 
 // Rules are the same for all keys of a table.
 type Rules struct {
-	Keyed, Exclusive bool
+	// LastWins is set if, of two rows of one version, the later replaces the earlier.
+	Keyed, Exclusive, LastWins bool
 	// DeletesOnly treats every key as deleted in the parked table.
 	DeletesOnly bool
 }
@@ -194,7 +195,9 @@ func decideKey(f Facts, rules Rules) (v Verdict) {
 			present = present || keep
 		default:
 			// A stale row may stay only under the row that replaces it.
-			keep = want.Hash != 0 && !f.Deleted && row.Version < want.Version && (!rules.Exclusive || row.Slot == want.Slot)
+			replaced := row.Version < want.Version ||
+				rules.LastWins && slices.ContainsFunc(f.Live[i:], func(r LiveRow) bool { return r.Hash == want.Hash })
+			keep = want.Hash != 0 && !f.Deleted && replaced && (!rules.Exclusive || row.Slot == want.Slot)
 		}
 		if !keep {
 			v.Remove = append(v.Remove, row.Row)

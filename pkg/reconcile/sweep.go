@@ -125,7 +125,7 @@ func (s *Sweep) Mend(ctx context.Context, keys []mapping.Key, record func(Tally)
 		work := map[mapping.Key]Verdict{}
 		keys = nil
 		for key, facts := range all {
-			v := Decide(*facts, Rules{Keyed: s.Keyed, Exclusive: s.Exclusive, DeletesOnly: s.Only != nil})
+			v := Decide(*facts, Rules{Keyed: s.Keyed, Exclusive: s.Exclusive, LastWins: s.LastWins(), DeletesOnly: s.Only != nil})
 			if verdicts[key] = v; v.Insert > 0 || len(v.Remove) > 0 {
 				work[key], keys = v, append(keys, key)
 			}

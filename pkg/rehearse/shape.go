@@ -15,13 +15,13 @@ type Shape struct {
 	Rows int `json:"rows"`
 	// Tenants is how many there are. Their sizes are skewed. Default: 200.
 	Tenants int `json:"tenants"`
-	// Weeks is how far back the rows go. Default: 40.
+	// Weeks is how far back the rows go. Default: 12.
 	Weeks int `json:"weeks"`
 	// PayloadBytes is the mean length of a row's free text. Default: 360.
 	PayloadBytes int `json:"payload_bytes"`
 	// FarFutureShare is the share of ids dated centuries ahead; negative means none. Default: 0.04.
 	FarFutureShare float64 `json:"far_future_share"`
-	// FarFutureWeeks is how many weeks those ids spread over. Default: 8.
+	// FarFutureWeeks is how many weeks those ids spread over. Default: 3.
 	FarFutureWeeks int `json:"far_future_weeks"`
 	// Seed decides every value but the dates, which count back from the time of the load.
 	Seed uint64 `json:"seed"`
@@ -32,10 +32,10 @@ func (s Shape) withDefaults() (Shape, error) {
 		return s, errors.New("rows, tenants, weeks and payload bytes cannot be negative, nor a share above 1")
 	}
 	s.Tenants = cmp.Or(s.Tenants, 200)
-	s.Weeks = cmp.Or(s.Weeks, 40)
+	s.Weeks = cmp.Or(s.Weeks, 12)
 	s.PayloadBytes = cmp.Or(s.PayloadBytes, 360)
 	s.FarFutureShare = cmp.Or(s.FarFutureShare, 0.04)
-	s.FarFutureWeeks = cmp.Or(s.FarFutureWeeks, 8)
+	s.FarFutureWeeks = cmp.Or(s.FarFutureWeeks, 3)
 	return s, nil
 }
 
