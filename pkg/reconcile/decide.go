@@ -196,7 +196,7 @@ func decideKey(f Facts, rules Rules) (v Verdict) {
 		default:
 			// A stale row may stay only under the row that replaces it.
 			replaced := row.Version < want.Version ||
-				rules.LastWins && slices.ContainsFunc(f.Live[i:], func(r LiveRow) bool { return r.Hash == want.Hash })
+				rules.LastWins && !row.merged() && slices.ContainsFunc(f.Live[i:], func(r LiveRow) bool { return r.Hash == want.Hash })
 			keep = want.Hash != 0 && !f.Deleted && replaced && (!rules.Exclusive || row.Slot == want.Slot)
 		}
 		if !keep {
