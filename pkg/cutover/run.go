@@ -123,9 +123,12 @@ func (c *Cutover) attempt(ctx context.Context, command string, planner planner) 
 		return err
 	}
 	if c.run.lock == nil {
-		if err := c.lock(ctx, command, steps); err != nil {
-			return err
-		}
+		err = c.lock(ctx, command, steps)
+	} else {
+		err = c.run.lock.Check(ctx) // it may have lapsed while the connection was lost
+	}
+	if err != nil {
+		return err
 	}
 	if err := c.estate.AwaitOrphans(ctx, compare.OwnMark); err != nil {
 		return err
