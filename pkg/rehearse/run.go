@@ -134,6 +134,8 @@ func (r *rehearsal) do(ctx context.Context, next command) error {
 		r.Stages = append(r.Stages, Timing{Name: step.Name, Took: step.Took})
 	}
 	r.State, r.RowsCopied, r.Gap = string(result.State), max(r.RowsCopied, result.Rows), max(r.Gap, result.Gap)
-	r.Contested = slices.Compact(slices.Sorted(slices.Values(append(r.Contested, result.Contested...))))
+	r.Contested = append(r.Contested, result.Contested...)
+	slices.Sort(r.Contested)
+	r.Contested = slices.Compact(r.Contested)
 	return nil
 }
