@@ -30,7 +30,7 @@ func TestShippedPlansPassTheirRehearsals(t *testing.T) {
 			}
 			report, err := rehearse.Run(t.Context(), rehearse.Options{
 				Plan: p, Scenario: tc.scenario, DSNs: []string{sandboxtest.Server(t).DSN("default")},
-				Shape: rehearse.Shape{Rows: 2000, Weeks: 6, FarFutureWeeks: 2}, Traffic: rehearse.Traffic{Bridge: tc.bridge},
+				Shape: rehearse.Shape{Rows: 2000, Weeks: 6, FarFutureWeeks: 2}, Traffic: rehearse.Traffic{Writes: 10, Deletes: 1, Bridge: tc.bridge},
 			})
 			if err != nil || !report.Passed() {
 				t.Fatalf("%v\n%s", err, report.Text())
