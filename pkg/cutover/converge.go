@@ -57,7 +57,7 @@ func (c *Cutover) converge(ctx context.Context, s shard) error {
 	}
 }
 
-// scan compares the spans that are not yet completed. mend returns how many of its keys count against the budget.
+// scan compares the spans that are not yet completed. each returns how many of its keys count against the budget.
 func (c *Cutover) scan(ctx context.Context, task string, d direction, each func(context.Context, shard, compare.Span) (uint64, error)) error {
 	var done, total atomic.Uint64
 	err := c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
