@@ -48,6 +48,9 @@ func (c *Cutover) cross(ctx context.Context, d direction) error {
 	clock := &gapClock{swap: current.at.Add(-c.skew)}
 	send := c.estate.Run
 	if !c.swapped(d) { // just prepared, and another look would only let the tail grow
+		if err := c.estate.AwaitCalm(ctx); err != nil {
+			return err
+		}
 		send, clock.swap = c.estate.Send, time.Now()
 	}
 	if err := send(ctx, c.estate.Exchange(way)); err != nil {

@@ -200,7 +200,7 @@ func (s *Sweep) insert(ctx context.Context, copies map[mapping.Key]uint64) error
 		if err := staged.Carry(ctx, copies); err != nil {
 			return err
 		}
-		if err := s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" "+Describe(staged.To, Swept)); err != nil {
+		if err := s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" "+Describe(staged.To, Swept, "")); err != nil {
 			return err
 		}
 		return s.Conn.Exec(ctx, "OPTIMIZE TABLE "+s.Staging+" FINAL", ch.Set("optimize_skip_merged_partitions", 0), ch.Set("optimize_throw_if_noop", 0))
@@ -268,10 +268,10 @@ func (s *Sweep) note(ctx context.Context, rows []Row) error {
 	return s.Conn.Exec(ctx, "INSERT INTO "+s.Journal+" VALUES "+strings.Join(values, ", "))
 }
 
-// Describe is the query that writes a journal note for each row of a table.
-func Describe(side mapping.Side, note Place) string {
+// Describe is the query that writes a journal note for each row of a table. A row that meets the condition stray, if there is one, fails it.
+func Describe(side mapping.Side, note Place, stray string) string {
 	return sqltmpl.Render("sweep.describe", struct {
 		mapping.Side
-		Note string
-	}{side, string(note)})
+		Note, Stray string
+	}{side, string(note), stray})
 }

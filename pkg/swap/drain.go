@@ -34,6 +34,21 @@ func (e Estate) AwaitInserts(ctx context.Context, moment time.Time, limit time.D
 	})
 }
 
+// calmLooks take about as long as the server needs to plan a few statements. The tail grows meanwhile.
+const calmLooks = 40
+
+// AwaitCalm looks for a moment at which no INSERT SELECT is about to start writing. Such a statement finds its table
+// first and that table's views last, and the server unhooks all views while it swaps: one that the swap cuts in two fires none.
+func (e Estate) AwaitCalm(ctx context.Context) error {
+	query := "SELECT true FROM " + e.All("system.processes") + ` WHERE query_kind = 'Insert' AND written_rows = 0 AND match(query, '(?i)\\bSELECT\\b') LIMIT 1`
+	for range calmLooks {
+		if starting, err := ch.Gather[bool](ctx, e.Cluster, query); err != nil || len(starting) == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
 // FlushQueue sends on the asynchronous inserts that wait on any node. Each may be bound to the table that it was accepted for.
 func (e Estate) FlushQueue(ctx context.Context) error {
 	queued, err := ch.Gather[bool](ctx, e.Cluster, "SELECT true FROM "+e.All("system.asynchronous_inserts")+" LIMIT 1")

@@ -31,6 +31,7 @@ const (
 	atCatchUp    = `AS _mark\n`
 	atHold       = `MODIFY SETTING finished_mutations_to_keep`
 	atSnapshot   = `^ALTER TABLE \S+base\S* ATTACH PARTITION ALL`
+	atCalm       = `written_rows = 0`
 	atExchange   = `^EXCHANGE TABLES`
 	atSwapped    = `^DROP TABLE IF EXISTS \S+mirror|system\.asynchronous_inserts`
 	atDrain      = `system\.processes.*'Delete'`

@@ -1,0 +1,72 @@
+package twin
+
+import (
+	"testing"
+
+	"orchestrate/pkg/ch"
+	"orchestrate/pkg/cutover"
+)
+
+// straddle starts an update of key 1 that finds its table at once, and that table's views seconds later.
+// The result waits for the server's answer.
+func (a *application) straddle(settings string) (answer func() error) {
+	done := make(chan error, 1)
+	go func() {
+		done <- a.conn.Exec(a.t.Context(), "INSERT INTO live (k, v, body) "+settings+" SELECT 1, 2 + (SELECT sleep(2)), 'updated'")
+	}()
+	for a.String("SELECT count() FROM system.processes WHERE query_kind = 'Insert' AND current_database = currentDatabase() AND query LIKE '%sleep(2)%'") == "0" {
+		if len(done) > 0 {
+			a.t.Fatalf("the update ended before it was seen: %v", <-done)
+		}
+	}
+	return func() error { return <-done }
+}
+
+const updated = "SELECT count() FROM live WHERE body = 'updated'"
+
+func TestAnUpdateThatTheSwapCutsInTwoIsNotAcknowledged(t *testing.T) {
+	for _, c := range []struct {
+		name, settings string
+		tables         tables
+		back           bool
+		code           int
+	}{
+		{name: "forward", tables: converted, code: 741},
+		{name: "back", tables: converted, back: true, code: 741},
+		{name: "a client that does not wait is never refused", tables: converted, settings: "SETTINGS wait_for_async_insert = 0"},
+		{name: "control: equal types leave the witness blind", tables: alike},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			a := newApplication(c.tables.filled(t, 20), nil)
+			if c.back {
+				a.apply("")
+			}
+			var answer func() error
+			a.at(func() { answer = a.straddle(c.settings) }, atExchange)
+			a.at(func() {
+				if err := answer(); ch.Code(err) != c.code {
+					t.Errorf("the update ended with %v, want code %d", err, c.code)
+				}
+				a.want(updated, "0")
+			}, atExchange, atSwapped)
+			if c.back {
+				a.rollback(cutover.RollbackOptions{})
+			} else {
+				a.apply("")
+			}
+			if c.code == 0 {
+				a.want(updated, "1")
+			}
+		})
+	}
+}
+
+// The control is the case of equal types above, where the update starts too late to be waited for.
+func TestTheSwapWaitsForAnUpdateThatIsAboutToWrite(t *testing.T) {
+	a := newApplication(alike.filled(t, 20), nil)
+	var answer func() error
+	a.at(func() { answer = a.straddle("") }, atCalm)
+	a.at(func() { a.wantFault(answer(), 0) }, atCalm, atCalm)
+	a.at(func() { a.want(updated, "1") }, atExchange, atSwapped)
+	a.apply("")
+}
