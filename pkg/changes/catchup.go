@@ -39,7 +39,7 @@ func (f Feed) CatchUp(ctx context.Context, since Mark, spans func() ([]compare.S
 		err = f.Differing(ctx, n.Queries(), repair)
 		return pass, err
 	case n.Depth == Shallow && f.Keyed:
-		if err := f.Differing(ctx, n.Written, repair); err != nil {
+		if err := f.Differing(ctx, []string{n.Written}, repair); err != nil {
 			return pass, err
 		}
 		pair = pair.Shallow()

@@ -44,12 +44,13 @@ const (
 // Nomination is the queries that list the keys.
 type Nomination struct {
 	// Written reads From. Deleted and Announced read To, where the deleted rows still are.
-	Written, Deleted, Announced []string
-	Depth                       Depth
+	Written            string
+	Deleted, Announced []string
+	Depth              Depth
 }
 
 // Queries lists all three.
-func (n Nomination) Queries() []string { return slices.Concat(n.Written, n.Deleted, n.Announced) }
+func (n Nomination) Queries() []string { return slices.Concat([]string{n.Written}, n.Deleted, n.Announced) }
 
 // Nominate finds what changed since a mark, among some keys or, given none, among all.
 func (f Feed) Nominate(ctx context.Context, mark Mark, among []mapping.Key) (n Nomination, err error) {
@@ -86,7 +87,7 @@ func (f Feed) Nominate(ctx context.Context, mark Mark, among []mapping.Key) (n N
 	if f.Hints.Deleted != nil {
 		n.Announced = []string{Matching(f.To, within(f.To, among)+" AND "+f.Announced(f.To, mark.Since))}
 	}
-	n.Written = []string{f.Written(mark, among)}
+	n.Written = f.Written(mark, among)
 	return n, nil
 }
 

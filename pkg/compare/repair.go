@@ -37,7 +37,7 @@ func (p Pair) Repair(ctx context.Context, diffs []Diff) error {
 		if err != nil {
 			return err
 		}
-		if err := DeleteRows(ctx, p, rows, func(rows []Located) string { return p.To.Among(KeysOf(rows)) }); err != nil {
+		if err := DeleteRows(ctx, p, rows, func(rows []Located) string { return p.To.Listed(KeysOf(rows)) }); err != nil {
 			return err
 		}
 	}

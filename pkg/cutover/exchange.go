@@ -99,11 +99,11 @@ func (c *Cutover) prepare(ctx context.Context, d direction) error {
 		return err
 	}
 	if intent.Mirror = c.mirrors(shards[0], d); intent.Mirror {
-		err = c.mirror(ctx, shards, intent)
-	} else {
-		err = c.unaltered(ctx)
+		if err := c.mirror(ctx, shards, intent); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	if err := c.unaltered(ctx); err != nil {
 		return err
 	}
 	return c.record(ctx, intent)
@@ -117,7 +117,7 @@ func (c *Cutover) approach(ctx context.Context, d direction) error {
 		return err
 	}
 	for _, t := range []*catalog.Table{old, next} {
-		if err := c.cluster.DDL(ctx, c.estate.HoldSQL(t, swap.History)); err != nil {
+		if err := c.cluster.DDL(ctx, c.estate.HoldSQL(t, swap.Mutations)); err != nil {
 			return err
 		}
 	}

@@ -12,14 +12,12 @@ import (
 	"orchestrate/pkg/reconcile"
 )
 
-// The limits on waiting for a moment with no delete outstanding.
-const (
-	lullWait = 3 * time.Second
-	// lullDeletes is how many deletes in one pass show that passes are too slow to find such a moment.
-	lullDeletes = 2
-	// lullParts keeps the mirrored parts well under the number at which merges are let go.
-	lullParts = 100
-)
+// lullDeletes lists the most deletes that are worth each pass ahead of the swap. More show that they come
+// faster than passes end, and a pass that finds no lull only leaves more held parts for the sweep to visit.
+var lullDeletes = []int{2, 1}
+
+// lullParts keeps the mirrored parts well under the number at which merges are let go.
+const lullParts = 100
 
 func (c *Cutover) exchangeOptions() plan.Options {
 	stage, _ := c.plan.Stage(plan.Exchange)
@@ -65,17 +63,13 @@ func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) e
 // awaitLull sweeps deletes, which no view can mirror, until it finds none outstanding.
 // A swap at that moment shows no deleted row. Under a steady stream it gives up, and the sweep after the swap does the rest.
 func (c *Cutover) awaitLull(ctx context.Context, sweep *reconcile.Sweep, since changes.Mark) error {
-	for pass, start := 0, time.Now(); ; pass++ {
-		if err := c.unaltered(ctx); err != nil {
+	for _, most := range lullDeletes {
+		history, err := changes.Since(ctx, sweep.Conn, sweep.From.Table, since)
+		if outstanding := len(history.Mutations); err != nil || outstanding == 0 || outstanding > most {
 			return err
 		}
 		growth, err := sweep.Snapshot.Growth(ctx, sweep.Conn, sweep.To.Table)
-		if err != nil {
-			return err
-		}
-		history, err := changes.Since(ctx, sweep.Conn, sweep.From.Table, since)
-		outstanding := len(history.Mutations)
-		if err != nil || outstanding == 0 || pass > 0 && (outstanding >= lullDeletes || time.Since(start) > lullWait) || growth.FreshParts > lullParts {
+		if err != nil || growth.FreshParts > lullParts {
 			return err
 		}
 		mark, err := changes.Now(ctx, sweep.Conn, sweep.From.Table)
@@ -91,4 +85,5 @@ func (c *Cutover) awaitLull(ctx context.Context, sweep *reconcile.Sweep, since c
 		}
 		since = mark
 	}
+	return nil
 }

@@ -133,7 +133,7 @@ func (c *Cutover) copySQL(ctx context.Context, s shard, stage plan.Stage) (state
 
 func (c *Cutover) exchangeSQL(s shard, d direction) []string {
 	statements := slices.Concat(
-		[]string{c.estate.HoldSQL(s.From.Table, swap.History), c.estate.HoldSQL(s.To.Table, swap.Both), c.estate.JournalSQL(c.keeperPath(c.names.Journal))},
+		[]string{c.estate.HoldSQL(s.From.Table, swap.Mutations), c.estate.HoldSQL(s.To.Table, swap.Both), c.estate.JournalSQL(c.keeperPath(c.names.Journal))},
 		c.estate.ScratchSQL(s.To.Table), []string{c.estate.SnapshotSQL(s.To.Table)})
 	if c.mirrors(s, d) {
 		statements = append(statements, c.estate.MirrorSQL(s.Route)...)

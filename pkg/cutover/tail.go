@@ -11,6 +11,10 @@ import (
 	"orchestrate/pkg/reconcile"
 )
 
+// drainGrace is how long a sweep behind the mirror waits for the statements in flight. Most end
+// within it, and one mutation then removes what would take two.
+const drainGrace = 200 * time.Millisecond
+
 // sweep is a shard's sweep, once the snapshot is taken.
 func (c *Cutover) sweep(s shard, current swapping) *reconcile.Sweep {
 	sweep := &reconcile.Sweep{
@@ -71,8 +75,8 @@ func (c *Cutover) cross(ctx context.Context, d direction) error {
 	// The first rows are swept while older statements still run, since one of those may take long.
 	err := c.estate.Await(ctx, func() ([]string, error) {
 		writers, err := c.estate.Writers(ctx, c.holder(way.Outgoing), moment)
-		if err != nil {
-			return nil, err
+		if err != nil || len(writers) > 0 && current.Mirror && time.Since(moment) < drainGrace {
+			return writers, err
 		}
 		return writers, c.eachShard(ctx, d, func(ctx context.Context, s shard) error {
 			sweep, record := c.sweep(s, current.swapping), c.tally(ctx)

@@ -3,7 +3,6 @@ package mapping
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"orchestrate/pkg/sqltext"
@@ -86,31 +85,3 @@ func beyond(exprs, point []string, op, lastOp string) string {
 	return fmt.Sprintf("((%s) %s %s OR (%[1]s) = %[3]s AND %s)", exprs[0], op, point[0], beyond(exprs[1:], point[1:], op, lastOp))
 }
 
-// Key names the rows of one identity. The server writes Literal, and it goes back unchanged.
-type Key struct {
-	Literal string
-	ID      uint64
-}
-
-func (k Key) String() string {
-	if k.ID == 0 {
-		return k.Literal
-	}
-	return fmt.Sprintf("%s #%016x", k.Literal, k.ID)
-}
-
-// Among is the condition for a list of keys, which must not be empty.
-func (s Side) Among(keys []Key) string {
-	literals, ids := make([]string, len(keys)), make([]string, len(keys))
-	for i, k := range keys {
-		literals[i], ids[i] = k.Literal, strconv.FormatUint(k.ID, 10)
-	}
-	condition := "1"
-	if len(s.Key) > 0 {
-		condition = "(" + strings.Join(s.Key, ", ") + ") IN (" + strings.Join(literals, ", ") + ")"
-	}
-	if s.ID != zero {
-		condition += " AND " + s.ID + " IN (" + strings.Join(ids, ", ") + ")"
-	}
-	return "(" + condition + ")"
-}

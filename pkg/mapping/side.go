@@ -34,6 +34,7 @@ type Side struct {
 	// Slot is equal for two rows of one key that the new table's merges can replace with each other.
 	Slot string
 
+	keyTypes  []string
 	old       bool
 	tombstone string
 	lastWins  bool
@@ -74,6 +75,9 @@ func (m *Mapping) spell(key []Term, ties []string) {
 			s = &m.Old
 		}
 		s.Key, s.Literal = m.Key.On(*s), m.Key.Tuple(m.Key.On(*s))
+		for _, t := range m.Key {
+			s.keyTypes = append(s.keyTypes, t.Type)
+		}
 		s.Hash = "bitOr(" + hash(*s, content) + ", 1)"
 		s.ID, s.Slot, s.Version = zero, zero, "toInt256(0)"
 		if !m.Keyed {

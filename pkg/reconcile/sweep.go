@@ -72,8 +72,8 @@ func (s *Sweep) Sync(ctx context.Context) error {
 	return s.Conn.Sync(ctx, s.Journal)
 }
 
-// Tail mends the keys that are cheap to find: those in new parts and mutations of
-// the parked table, and those mirrored. Pass record only once that table is frozen.
+// Tail mends the keys that are cheap to find: those in new parts and mutations of the parked table.
+// Pass record only once that table is frozen. Mirrored writes are in place already, so they come last, and only then.
 func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally) error) error {
 	if err := s.Sync(ctx); err != nil {
 		return err
@@ -82,8 +82,7 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 	if err != nil {
 		return err
 	}
-	queries := append(n.Queries(), "SELECT DISTINCT literal, id FROM "+s.Journal)
-	return compare.Batches(ctx, s.Pair, queries, func(keys []mapping.Key) error {
+	mend := func(keys []mapping.Key) error {
 		if s.Only != nil {
 			diffs, err := s.Against().Diffs(ctx, keys)
 			if err != nil {
@@ -92,7 +91,12 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 			keys = compare.Keys(diffs)
 		}
 		return s.Mend(ctx, keys, record)
-	})
+	}
+	n.Written = sqltmpl.Render("sweep.unmirrored", struct{ Query, Journal string }{n.Written, s.Journal})
+	if err := compare.Batches(ctx, s.Pair, n.Queries(), mend); err != nil || record == nil {
+		return err
+	}
+	return compare.Batches(ctx, s.Pair, []string{sqltmpl.Render("sweep.unsettled", s.Journal)}, mend)
 }
 
 // Unsettled leaves out the keys on which the sweep is done.
@@ -251,7 +255,7 @@ func (s *Sweep) remove(ctx context.Context, rows, notes []Row) error {
 		for i, row := range rows {
 			refs[i] = strconv.FormatUint(row.Ref, 10)
 		}
-		return fmt.Sprintf("%s AND %s IN (%s)", s.To.Among(compare.KeysOf(rows)), sqltmpl.Render("sweep.ref", s.To), strings.Join(refs, ", "))
+		return fmt.Sprintf("%s AND %s IN (%s)", s.To.Listed(compare.KeysOf(rows)), sqltmpl.Render("sweep.ref", s.To), strings.Join(refs, ", "))
 	})
 	s.Removed = time.Now()
 	return err

@@ -20,6 +20,8 @@ type Traffic struct {
 	Batch int `json:"batch"`
 	// Deletes is DELETE statements a second. One in four is in bulk. Default: 2.
 	Deletes float64 `json:"deletes"`
+	// Bulk is the most keys in a bulk delete. Default: Batch.
+	Bulk int `json:"bulk"`
 	// Bridge is how deletes are announced, if the plan has a bridge. Default: Faithful.
 	Bridge BridgeMode `json:"bridge"`
 	// NoUpdates leaves out updates by INSERT SELECT, which only a swap without a gap keeps right.
@@ -33,10 +35,11 @@ const maxRate = 100_000
 func (t Traffic) withDefaults() (Traffic, error) {
 	t.Writes, t.Deletes = cmp.Or(t.Writes, 20), cmp.Or(t.Deletes, 2)
 	t.Batch, t.Bridge = cmp.Or(t.Batch, 40), cmp.Or(t.Bridge, Faithful)
+	t.Bulk = cmp.Or(t.Bulk, t.Batch)
 	if !slices.Contains(BridgeModes, t.Bridge) {
 		return t, fmt.Errorf("the bridge mode %q is not one of %v", t.Bridge, BridgeModes)
 	}
-	if withinLimit := max(t.Writes, t.Deletes, float64(t.Batch)) <= maxRate; !withinLimit || t.Batch < 0 {
+	if withinLimit := max(t.Writes, t.Deletes, float64(t.Batch), float64(t.Bulk)) <= maxRate; !withinLimit || min(t.Batch, t.Bulk) < 0 {
 		return t, fmt.Errorf("rates and the batch size must be at most %d, and the batch size positive", maxRate)
 	}
 	return t, nil

@@ -226,7 +226,7 @@ func (w worker) update(e *entity) (string, []operation) {
 func (w worker) delete(ctx context.Context) {
 	n := 1
 	if w.oneIn(4) {
-		n += w.random.IntN(w.traffic.Batch)
+		n += w.random.IntN(w.traffic.Bulk)
 	}
 	keys := w.pick(n, 0, 1, 2, 0)
 	if len(keys) == 0 {

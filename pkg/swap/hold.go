@@ -16,10 +16,11 @@ var (
 	// Merges keeps parts apart, so that their block numbers tell who wrote them.
 	// It lets go by itself when a partition has many parts: a dead tool cannot cause "too many parts".
 	Merges = Hold{"min_parts_to_merge_at_once", "max_parts_to_merge_at_once"}
-	// History keeps finished mutations, which are the record of deletes.
-	History = Hold{"finished_mutations_to_keep"}
+	// Mutations keeps the finished ones, which are the record of deletes, and lets new ones use the whole pool.
+	// By default a mutation gets a dozen parts at a time, and sleeps for up to a second between dozens.
+	Mutations = Hold{"finished_mutations_to_keep", "number_of_free_entries_in_pool_to_execute_mutation"}
 	// Both is everything that a swap holds.
-	Both = slices.Concat(Merges, History)
+	Both = slices.Concat(Merges, Mutations)
 )
 
 const (
@@ -42,7 +43,7 @@ func (e Estate) HoldSQL(t *catalog.Table, hold Hold) string {
 		}
 	}
 	var settings []string
-	for i, value := range []int{parts, 2 * parts, heldMutations} {
+	for i, value := range []int{parts, 2 * parts, heldMutations, 0} {
 		if slices.Contains(hold, Both[i]) {
 			settings = append(settings, Both[i]+" = "+strconv.Itoa(value))
 		}

@@ -167,7 +167,7 @@ func (a *application) cross(outgoing string, atSwap func()) {
 		landLast()
 		a.Exec("SYSTEM START MERGES " + outgoing)
 		a.playOn("twin", lingering)
-	}, atExchange, atDrain, atDrain)
+	}, atExchange, atDrain, atCatchUp, atDrain)
 	// Under a mirror the sweep may have nothing to add.
 	a.at(play(racingAttach), atExchange, atAttach+"|"+atPark)
 	a.at(play(racingDelete), atExchange, atToolDelete)
