@@ -5,12 +5,23 @@ set: [errexit, pipefail]
 vars:
   VERSION:
     sh: git describe --tags --always --dirty 2>/dev/null || echo dev
-  BUILD: CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version={{.VERSION}}"
 
 tasks:
   build:
     desc: Build bin/orchestrate
-    cmd: "{{.BUILD}} -o bin/orchestrate ./cmd/orchestrate"
+    cmds:
+      - task: compile
+        vars: {TARGET_OS: "{{OS}}", TARGET_ARCH: "{{ARCH}}", OUT: bin/orchestrate}
+
+  # The static tag embeds chdb-host, the only part that needs glibc. It has no effect on macOS.
+  compile:
+    internal: true
+    vars:
+      BUILD: GOOS={{.TARGET_OS}} GOARCH={{.TARGET_ARCH}} CGO_ENABLED=0 go build -trimpath
+    cmds:
+      - defer: rm -f pkg/sandbox/chdb-host
+      - '{{.BUILD}} -ldflags "-s -w" -o pkg/sandbox/chdb-host ./cmd/chdb-host'
+      - '{{.BUILD}} -ldflags "-s -w -X main.version={{.VERSION}}" -tags static -o {{.OUT}} ./cmd/orchestrate'
 
   test:
     desc: Run the tests, on a local ClickHouse
@@ -65,10 +76,17 @@ tasks:
           matrix:
             OS: [linux, darwin]
             ARCH: [amd64, arm64]
-        cmd: |
-          name=orchestrate_{{.VERSION}}_{{.ITEM.OS}}_{{.ITEM.ARCH}}
-          GOOS={{.ITEM.OS}} GOARCH={{.ITEM.ARCH}} {{.BUILD}} -o "dist/$name/orchestrate" ./cmd/orchestrate
-          cp LICENSE README.md CHANGELOG.md "dist/$name"
-          tar -C dist -czf "dist/$name.tar.gz" "$name"
-          rm -r "dist/$name"
+        task: archive
+        vars: {TARGET_OS: "{{.ITEM.OS}}", TARGET_ARCH: "{{.ITEM.ARCH}}"}
       - cd dist && shasum -a 256 *.tar.gz > checksums.txt
+
+  archive:
+    internal: true
+    vars:
+      NAME: orchestrate_{{.VERSION}}_{{.TARGET_OS}}_{{.TARGET_ARCH}}
+    cmds:
+      - task: compile
+        vars: {TARGET_OS: "{{.TARGET_OS}}", TARGET_ARCH: "{{.TARGET_ARCH}}", OUT: "dist/{{.NAME}}/orchestrate"}
+      - cp LICENSE README.md CHANGELOG.md dist/{{.NAME}}
+      - tar -C dist -czf dist/{{.NAME}}.tar.gz {{.NAME}}
+      - rm -r dist/{{.NAME}}

@@ -35,18 +35,24 @@ var pinned = release{
 
 const libraryFile = "libchdb.so"
 
+// cacheDir makes a folder in the user's cache.
+func cacheDir(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "orchestrate", name)
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
 // fetch returns the library's path in the user's cache, downloading it if need
 // be. The path exists only once its content is whole and checked.
 func (r release) fetch(ctx context.Context, onDownload func()) (string, error) {
 	if here := runtime.GOOS + "/" + runtime.GOARCH; here != r.platform {
 		return "", fmt.Errorf("there is no checked download for %s", here)
 	}
-	cache, err := os.UserCacheDir()
+	dir, err := cacheDir("chdb-" + r.version)
 	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(cache, "orchestrate", "chdb-"+r.version)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))

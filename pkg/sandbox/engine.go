@@ -2,19 +2,13 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/ebitengine/purego"
 )
 
 const (
@@ -22,19 +16,24 @@ const (
 	engineVar = "ORCHESTRATE_SANDBOX_ENGINE"
 	// scratchVar names the folder that the child deletes if its parent dies first.
 	scratchVar = "ORCHESTRATE_SANDBOX_SCRATCH"
-	// lifelineFD is the first of exec.Cmd.ExtraFiles.
-	lifelineFD = 3
+	// lifelinePath is the first of exec.Cmd.ExtraFiles.
+	lifelinePath = "/dev/fd/3"
 )
 
 // engine is a way to run "clickhouse local": chDB's library, or ClickHouse's own program.
-type engine struct{ kind, path string }
+type engine struct {
+	kind engineKind
+	path string
+}
+
+type engineKind string
 
 const (
-	library = "library"
-	program = "program"
+	library engineKind = "library"
+	program engineKind = "program"
 )
 
-func (e engine) env() string { return engineVar + "=" + e.kind + ":" + e.path }
+func (e engine) env() string { return engineVar + "=" + string(e.kind) + ":" + e.path }
 
 func (e engine) String() string {
 	if e.kind == program {
@@ -70,55 +69,17 @@ func Main() {
 	if !ok {
 		return
 	}
-	if err := (engine{kind, path}).run(os.Args[1:]); err != nil {
+	if err := (engine{engineKind(kind), path}).run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(1)
 }
 
-func descriptorPath(fd uintptr) string { return fmt.Sprintf("/dev/fd/%d", fd) }
-
-// run appends a pipe to args, which end in a list of query files. Waiting to read
-// it keeps the engine up with no statement of its own in system.processes.
+// run returns only if the engine fails. args end in a list of query files, and the
+// engine stays up while it waits to read the last.
 func (e engine) run(args []string) error {
 	if e.kind == program {
-		return syscall.Exec(e.path, slices.Concat([]string{e.path, "local"}, args, []string{descriptorPath(lifelineFD)}), os.Environ())
+		return syscall.Exec(e.path, slices.Concat([]string{e.path, "local"}, args, []string{lifelinePath}), os.Environ())
 	}
-	go func() {
-		// With the parent gone there is nobody to report an error to.
-		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))
-		_ = os.RemoveAll(os.Getenv(scratchVar))
-		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-	}()
-	silent, writer, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer silent.Close()
-	defer writer.Close()
-	args = append(args, descriptorPath(silent.Fd()))
-
-	lib, err := purego.Dlopen(e.path, purego.RTLD_NOW)
-	if err != nil {
-		return err
-	}
-	var (
-		handleSignals func(enabled int32)
-		commandLine   func(argc int32, argv []*byte) uintptr
-		resultError   func(result uintptr) string
-	)
-	purego.RegisterLibFunc(&handleSignals, lib, "chdb_set_signal_handlers_enabled")
-	purego.RegisterLibFunc(&commandLine, lib, "chdb_query_cmdline")
-	purego.RegisterLibFunc(&resultError, lib, "chdb_result_error")
-
-	argv, err := syscall.SlicePtrFromStrings(append([]string{"clickhouse"}, args...))
-	if err != nil {
-		return err
-	}
-	// As in a server, a client that hangs up is an error on one socket and no more.
-	signal.Ignore(syscall.SIGPIPE)
-	handleSignals(0)
-	result := commandLine(int32(len(argv)-1), argv)
-	runtime.KeepAlive(argv)
-	return errors.New(resultError(result))
+	return runLibrary(e.path, os.Getenv(scratchVar), args)
 }

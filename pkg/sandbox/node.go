@@ -133,7 +133,7 @@ func (n *Node) spawn() (exited <-chan struct{}, err error) {
 	defer output.Close()
 
 	// Unless it is interactive, on a terminal, "clickhouse local" aborts at the first
-	// wrong password, unknown database or reset connection (ClickHouse issue 115666).
+	// wrong password, unknown database or reset connection.
 	keyboard, terminal, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a terminal for ClickHouse: %w", err)
