@@ -17,7 +17,6 @@ import (
 	"orchestrate/pkg/mapping"
 	"orchestrate/pkg/parity"
 	"orchestrate/pkg/plan"
-	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
 	"orchestrate/sqltmpl"
 )
@@ -153,11 +152,14 @@ var errUnmapped = errors.New("the rows of the two tables cannot be matched")
 // mapped is the mapping for checks that leave it to the engine check to say why there is none.
 func (in *inspection) mapped() (*mapping.Mapping, error) {
 	m, err := in.mapping()
-	if fault.Of(err) == fault.Refused && ch.Code(err) == 0 {
+	if unmappable(err) {
 		return nil, errUnmapped
 	}
 	return m, err
 }
+
+// unmappable tells the mapping's own refusal from the server's.
+func unmappable(err error) bool { return fault.Of(err) == fault.Refused && ch.Code(err) == 0 }
 
 // rejected reports whether the server turned a query down for its text or for a value in it, and would do so again.
 func rejected(err error) bool {
@@ -171,26 +173,4 @@ func (in *inspection) on(node string) string {
 		return ""
 	}
 	return " on " + node
-}
-
-// verdict gathers what one check has to say. Shards may add to it side by side.
-type verdict struct {
-	mu      sync.Mutex
-	outcome Outcome
-	lines   []string
-}
-
-// fail adds a problem: what was seen, what is needed, and the fix.
-func (v *verdict) fail(format string, args ...any) { v.note(Failed, format, args...) }
-
-// note adds a line once. It never takes back a failure.
-func (v *verdict) note(outcome Outcome, format string, args ...any) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.outcome != Failed {
-		v.outcome = outcome
-	}
-	if line := sqltext.Printable(fmt.Sprintf(format, args...)); !slices.Contains(v.lines, line) {
-		v.lines = append(v.lines, line)
-	}
 }
