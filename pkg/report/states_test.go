@@ -21,14 +21,17 @@ func TestStatesPageIsCurrent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var moves strings.Builder
+	var moves, diagram strings.Builder
 	moves.WriteString("| In state | Move | Leads to | Command |\n|---|---|---|---|\n")
 	for _, m := range state.Transitions {
 		fmt.Fprintf(&moves, "| `%s` | %s | `%s` | `%s` |\n", m.From, m.Move, m.To, strings.TrimPrefix(m.Move.Command("PLAN"), "orchestrate "))
+		if m.From != m.To {
+			fmt.Fprintf(&diagram, "    %s -->|%s| %s\n", m.From, m.Move, m.To)
+		}
 	}
 	page := strings.ReplaceAll(string(data), "\r\n", "\n")
 	want := page
-	for name, text := range map[string]string{"diagram": "```mermaid\n" + state.Diagram() + "```\n", "moves": moves.String()} {
+	for name, text := range map[string]string{"diagram": "```mermaid\nflowchart LR\n" + diagram.String() + "```\n", "moves": moves.String()} {
 		start, end := "<!-- generated: "+name+" -->\n", "<!-- end -->"
 		part := regexp.MustCompile("(?s)" + start + ".*?" + end)
 		if !part.MatchString(page) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/looplab/fsm"
 
@@ -140,15 +139,4 @@ func (s State) Moves() (moves []Move) {
 		}
 	}
 	return moves
-}
-
-// Diagram draws the moves that change the state, in Mermaid.
-func Diagram() string {
-	lines := []string{"flowchart LR"}
-	for _, t := range Transitions {
-		if t.From != t.To {
-			lines = append(lines, fmt.Sprintf("    %s -->|%s| %s", t.From, t.Move, t.To))
-		}
-	}
-	return strings.Join(lines, "\n") + "\n"
 }
