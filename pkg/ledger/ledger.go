@@ -80,36 +80,36 @@ func insert[Body any](l *Ledger, kind Kind, body Body) (string, error) {
 		l.sequence.Add(1), sqltext.String(l.Who), sqltext.String(string(text))), err
 }
 
-// sync makes this replica see what was written on the others.
-func (l *Ledger) sync(ctx context.Context) error {
-	if l.Cluster.Routing == ch.Direct || l.conn().ReadOnly {
-		return nil
+// selectRows sees what was written on the other replicas too. A missing table has no rows.
+func selectRows[Row any](ctx context.Context, l *Ledger, query string) (rows []Row, err error) {
+	if l.Cluster.Routing != ch.Direct && !l.conn().ReadOnly {
+		err = l.conn().Sync(ctx, l.table())
 	}
-	return l.conn().Sync(ctx, l.table())
+	if err == nil {
+		rows, err = ch.Select[Row](ctx, l.conn(), query)
+	}
+	if ch.Code(err) == ch.UnknownTable {
+		return nil, nil
+	}
+	return rows, err
 }
 
 // Read returns the entries in order, less those of the lock. A missing table has none.
 func (l *Ledger) Read(ctx context.Context) ([]Entry, error) {
+	rows, err := selectRows[struct {
+		Format         uint16
+		Kind           Kind
+		At             int64
+		Run, Who, Body string
+	}](ctx, l, fmt.Sprintf(
+		"SELECT format, kind, toUnixTimestamp64Micro(at), run, who, body FROM %s WHERE target = %s AND (kind NOT IN (%s) OR format > %d) ORDER BY at, sequence",
+		l.table(), sqltext.String(l.Target), lockKinds, Format))
 	var entries []Entry
-	err := l.sync(ctx)
-	if err == nil {
-		err = ch.Each(ctx, l.conn(), fmt.Sprintf(
-			"SELECT format, kind, toUnixTimestamp64Micro(at), run, who, body FROM %s WHERE target = %s AND (kind NOT IN (%s) OR format > %d) ORDER BY at, sequence",
-			l.table(), sqltext.String(l.Target), lockKinds, Format), func(row struct {
-			Format         uint16
-			Kind           Kind
-			At             int64
-			Run, Who, Body string
-		}) error {
-			if row.Format > Format {
-				return fault.Refused.Errorf("the ledger %s has entries of format %d, and this build reads up to %d. Upgrade orchestrate", l.Name, row.Format, Format)
-			}
-			entries = append(entries, Entry{row.Kind, time.UnixMicro(row.At).UTC(), row.Run, row.Who, json.RawMessage(row.Body)})
-			return nil
-		})
-	}
-	if ch.Code(err) == ch.UnknownTable {
-		return nil, nil
+	for _, row := range rows {
+		if row.Format > Format {
+			return nil, fault.Refused.Errorf("the ledger %s has entries of format %d, and this build reads up to %d. Upgrade orchestrate", l.Name, row.Format, Format)
+		}
+		entries = append(entries, Entry{row.Kind, time.UnixMicro(row.At).UTC(), row.Run, row.Who, json.RawMessage(row.Body)})
 	}
 	return entries, err
 }
