@@ -3,8 +3,8 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/fault"
@@ -70,9 +70,8 @@ func Read(ctx context.Context, c *ch.Cluster, names ...string) (Nodes, error) {
 		}
 	}
 	var nodes Nodes
-	for id, tables := range byNode {
-		nodes = append(nodes, Node{id, tables})
+	for _, id := range slices.Sorted(maps.Keys(byNode)) {
+		nodes = append(nodes, Node{id, byNode[id]})
 	}
-	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.ID, b.ID) })
 	return nodes, nil
 }

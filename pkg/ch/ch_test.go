@@ -45,7 +45,7 @@ func TestRouting(t *testing.T) {
 		t.Run(fmt.Sprint(tc.engine, tc.replicas), func(t *testing.T) {
 			c := Cluster{Name: "c", Members: layout(tc.replicas...)}
 			var err error
-			if c.Routing, err = Route(tc.engine, c.Members); c.Routing != tc.want || (fault.Of(err) == fault.Refused) != (tc.want == "") {
+			if c.Routing, err = route(tc.engine, c.Members); c.Routing != tc.want || (fault.Of(err) == fault.Refused) != (tc.want == "") {
 				t.Fatalf("got %q, %v; want %q", c.Routing, err, tc.want)
 			}
 			if got := c.ReplicatedEngine("/p"); err == nil && got != tc.table {

@@ -137,15 +137,6 @@ func (c *Cluster) DDL(ctx context.Context, statement string, settings ...Setting
 	return nil
 }
 
-// Queued explains a DDL timeout, after which the statement still runs on the nodes that were late.
-func Queued(err error) error {
-	if Code(err) == Timeout {
-		return fault.Unknown.Errorf("the statement is still queued for some nodes; see system.distributed_ddl_queue, "+
-			"and run the same command again once they are back: %w", err)
-	}
-	return err
-}
-
 // EachShard runs f for all shards side by side.
 func (c *Cluster) EachShard(ctx context.Context, f func(context.Context, *Conn) error) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -9,8 +9,8 @@ import (
 	"orchestrate/pkg/sqltext"
 )
 
-// Route picks the routing for a database engine and the cluster's members.
-func Route(engine string, members []Member) (Routing, error) {
+// route picks the routing for a database engine and the cluster's members.
+func route(engine string, members []Member) (Routing, error) {
 	shards := shardCount(members)
 	switch {
 	case engine != "Replicated" && engine != "Shared" && len(members) > shards:
@@ -61,7 +61,7 @@ func (c *Cluster) discover(ctx context.Context, name string) (err error) {
 			c.Name = candidate
 		}
 	}
-	if c.Routing, err = Route(c.Engine, c.Members); err != nil {
+	if c.Routing, err = route(c.Engine, c.Members); err != nil {
 		return err
 	}
 	if c.Name == "" && len(c.Shards) > 1 {

@@ -8,18 +8,19 @@ import (
 	"net/http"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"orchestrate/pkg/fault"
 )
 
 // The server's error codes that the tool acts on.
 const (
-	BadArguments    = 36
-	UnknownTable    = 60
-	UnknownDatabase = 81
-	Timeout         = 159
-	ReadOnly        = 164
-	OutOfMemory     = 241
-	NodeDown        = 279
-	AccessDenied    = 497
+	BadArguments = 36
+	UnknownTable = 60
+	Timeout      = 159
+	ReadOnly     = 164
+	OutOfMemory  = 241
+	NodeDown     = 279
+	AccessDenied = 497
 )
 
 // Code is the server's code for an error, or 0 if it is not the server's.
@@ -38,4 +39,13 @@ func Lost(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	return network || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) ||
 		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errOtherNode)
+}
+
+// Queued explains a DDL timeout, after which the statement still runs on the nodes that were late.
+func Queued(err error) error {
+	if Code(err) == Timeout {
+		return fault.Unknown.Errorf("the statement is still queued for some nodes; see system.distributed_ddl_queue, "+
+			"and run the same command again once they are back: %w", err)
+	}
+	return err
 }

@@ -3,9 +3,7 @@
 package report
 
 import (
-	"fmt"
 	"io"
-	"math"
 	"os"
 	"strings"
 	"sync"
@@ -150,8 +148,6 @@ func (l *Log) throttled(reason string) {
 	}
 }
 
-func waiting(reason string) string { return "waiting: " + strings.TrimPrefix(reason, "waiting ") }
-
 func (l *Log) progress(p event.Progress) {
 	if p.Task != l.task {
 		l.endTask()
@@ -177,13 +173,4 @@ func (l *Log) endTask() {
 		l.bar.close()
 	}
 	l.bar, l.task = nil, ""
-}
-
-// progress is the one status line, in the log, beside the bar and in `status`.
-func progress(p event.Progress) string {
-	text := fmt.Sprintf("%d%% of %s rows", 100*p.Done/max(p.Total, 1), count(p.Total))
-	if p.Rate > 0 {
-		text += fmt.Sprintf(", %s/s, %s left", count(uint64(p.Rate)), seconds(math.Ceil(p.SecondsLeft)))
-	}
-	return text
 }

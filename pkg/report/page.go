@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"orchestrate/pkg/plandiff"
 	"orchestrate/pkg/sqltext"
@@ -25,19 +22,6 @@ const (
 
 // inert is text that no Markdown reader takes for markup, a link, an emoji or a mention.
 var inert = regexp.MustCompile(`^([A-Za-z0-9 ,;%()-]|\d[.:]\d|[.:]( |$))*$`)
-
-// Safe escapes all that a terminal would act on, except line ends and tabs.
-func Safe(text string) string {
-	var out strings.Builder
-	for {
-		i := strings.IndexAny(text, "\n\t")
-		if i < 0 {
-			return out.String() + sqltext.Printable(text)
-		}
-		out.WriteString(sqltext.Printable(text[:i]) + text[i:i+1])
-		text = text[i+1:]
-	}
-}
 
 // page lays out headings and tables in either format. It escapes every cell, so its callers need not.
 type page struct {
@@ -122,19 +106,3 @@ func each[T, U any](values []T, f func(T) U) []U {
 	}
 	return mapped
 }
-
-func count(n uint64) string { return humanize.Comma(int64(n)) }
-
-// seconds rounds a duration to what a person cares about at its size.
-func seconds(s float64) string {
-	d := time.Duration(s * float64(time.Second))
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
-}
-
-func moment(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

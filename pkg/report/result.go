@@ -126,6 +126,3 @@ func Findings(findings []parity.Finding) string {
 	}
 	return strings.Join(each(findings, func(f parity.Finding) string { return fmt.Sprintf("%s: %s\n", f.Code, f) }), "")
 }
-
-// oneLine undoes the wrapping of prose in a plan.
-func oneLine(prose string) string { return strings.Join(strings.Fields(prose), " ") }
