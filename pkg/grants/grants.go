@@ -38,12 +38,15 @@ type Set struct {
 	Needs   []Need   `json:"-"`
 }
 
+// copying are the moves that change no name, and whose only DDL is the ledger's.
+var copying = []state.Move{state.Copy, state.CatchUp, state.Verify, state.SQL}
+
 // sets are in the order in which a cutover comes to need them.
 var sets = []struct {
 	name, purpose string
 	moves         []state.Move
 }{
-	{"copy", "backfill, catch-up and verify; cannot change live rows", []state.Move{state.Copy, state.CatchUp, state.Verify, state.SQL}},
+	{"copy", "backfill, catch-up and verify; cannot change live rows", copying},
 	{"exchange", "the swap, its sweep and its proof", []state.Move{state.Exchange}},
 	{"wrap", "wrap and unwrap", []state.Move{state.Wrap, state.Unwrap}},
 	{"rollback", "rollback A, B and C", []state.Move{state.RollbackA, state.RollbackB, state.RollbackC}},

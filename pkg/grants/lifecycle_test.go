@@ -17,6 +17,7 @@ import (
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
@@ -72,37 +73,13 @@ func (e *estate) traffic(deleteFrom string) {
 		"DELETE FROM "+deleteFrom+" WHERE "+gone, "DELETE FROM expected WHERE "+gone)
 }
 
-type command func(*cutover.Cutover) (cutover.Result, error)
-
-func (e *estate) apply(until string) command {
-	return func(c *cutover.Cutover) (cutover.Result, error) {
-		return c.Apply(e.Context(), cutover.ApplyOptions{Until: until})
-	}
-}
-
-func (e *estate) rollback(opts cutover.RollbackOptions) command {
-	return func(c *cutover.Cutover) (cutover.Result, error) { return c.Rollback(e.Context(), opts) }
-}
-
-func (e *estate) finalize(c *cutover.Cutover) (cutover.Result, error) { return c.Finalize(e.Context()) }
-
-func (e *estate) status(c *cutover.Cutover) (cutover.Result, error) {
-	status, err := c.Status(e.Context())
-	return cutover.Result{State: status.State}, err
-}
-
-func (e *estate) try(user string, run command) (cutover.Result, error) {
-	c, err := cutover.Open(e.Context(), e.plan, cutover.Options{
+func (e *estate) try(user string, run h.Command) (cutover.Result, error) {
+	return run.Run(e.Context(), e.plan, cutover.Options{
 		DSNs: []string{e.server.DSNAs(user, e.db.Name)}, Confirm: slices.Collect(maps.Keys(e.plan.Gates)),
 	})
-	if err != nil {
-		return cutover.Result{}, err
-	}
-	defer c.Close()
-	return run(c)
 }
 
-func (e *estate) as(user string, run command, want state.State) {
+func (e *estate) as(user string, run h.Command, want state.State) {
 	e.Helper()
 	if result, err := e.try(user, run); err != nil || result.State != want {
 		e.Fatalf("as %s: state %s, want %s: %v", user, result.State, want, err)
@@ -113,7 +90,7 @@ func (e *estate) as(user string, run command, want state.State) {
 	}
 }
 
-func (e *estate) refused(user string, run command, want string) {
+func (e *estate) refused(user string, run h.Command, want string) {
 	e.Helper()
 	if _, err := e.try(user, run); fault.Of(err) != fault.Refused || !strings.Contains(err.Error(), want) {
 		e.Fatalf("as %s: got %v, want a refusal with %q", user, err, want)
@@ -132,40 +109,40 @@ func TestLifecycleWithExactlyTheGrants(t *testing.T) {
 	e.db.Exec("CREATE TABLE expected (id String, w String, p String, n String) ENGINE = MergeTree ORDER BY id")
 	e.traffic("traces")
 
-	e.refused("readonly1", e.status, "readonly=1")
-	e.refused("readonly2", e.apply("verify"), "readonly=2")
-	e.refused("reader", e.apply("verify"), "lacks INSERT, ALTER DELETE")
-	e.as("copier", e.apply("backfill"), state.Original)
-	e.as("a", e.rollback(cutover.RollbackOptions{}), state.Original)
+	e.refused("readonly1", h.Observe, "readonly=1")
+	e.refused("readonly2", h.Apply("verify"), "readonly=2")
+	e.refused("reader", h.Apply("verify"), "lacks INSERT, ALTER DELETE")
+	e.as("copier", h.Apply("backfill"), state.Original)
+	e.as("a", h.Back, state.Original)
 
 	forward := func() {
 		t.Helper()
-		e.as("copier", e.apply("backfill"), state.Original)
+		e.as("copier", h.Apply("backfill"), state.Original)
 		e.traffic("traces")
-		e.as("copier", e.apply("verify"), state.Original)
-		e.refused("copier", e.apply("exchange"), "privileges")
+		e.as("copier", h.Apply("verify"), state.Original)
+		e.refused("copier", h.Exchange, "privileges")
 		e.traffic("traces")
-		e.as("swapper", e.apply("exchange"), state.Exchanged)
+		e.as("swapper", h.Exchange, state.Exchanged)
 		e.traffic("traces")
 	}
 	recycle := func() {
 		t.Helper()
 		window := cutover.RollbackOptions{Repair: true, From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour)}
 		e.db.Exec("ALTER TABLE traces UPDATE ttft = nan WHERE 1 SETTINGS mutations_sync = 2")
-		e.as("repairer", e.rollback(window), state.RolledBack)
-		e.as("finalizer", e.finalize, state.Original)
+		e.as("repairer", h.Rollback(window), state.RolledBack)
+		e.as("finalizer", h.Finalize, state.Original)
 	}
 	forward()
-	e.as("b", e.rollback(cutover.RollbackOptions{}), state.RolledBack)
+	e.as("b", h.Back, state.RolledBack)
 	recycle()
 
 	forward()
-	e.as("wrapper", e.apply("wrap"), state.Wrapped)
-	e.as("unwrapper", e.rollback(cutover.RollbackOptions{Unwrap: true}), state.Exchanged)
-	e.as("wrapper", e.apply("wrap"), state.Wrapped)
-	e.as("readonly2", e.status, state.Wrapped)
+	e.as("wrapper", h.Wrap, state.Wrapped)
+	e.as("unwrapper", h.Unwrap, state.Exchanged)
+	e.as("wrapper", h.Wrap, state.Wrapped)
+	e.as("readonly2", h.Observe, state.Wrapped)
 	e.traffic("traces_local")
-	e.as("c", e.rollback(cutover.RollbackOptions{}), state.RolledBack)
+	e.as("c", h.Back, state.RolledBack)
 	recycle()
 
 	conn, err := ch.Dial(t.Context(), server.DSNAs("copier", p.Database), ch.Options{})
@@ -183,7 +160,7 @@ func TestLifecycleWithExactlyTheGrants(t *testing.T) {
 		}
 	}
 	forward()
-	e.as("finalizer", e.finalize, state.Finalized)
+	e.as("finalizer", h.Finalize, state.Finalized)
 }
 
 // The sandbox cannot replicate, but it can parse the statements for a cluster that does.
@@ -220,8 +197,8 @@ func TestReadSetReachesOtherReplicas(t *testing.T) {
 		e.db = sandboxtest.Named(t, node, p.Database)
 		e.db.Exec(sqltext.Statements(p.Rehearsal.Schema.Text)...)
 	}
-	if result, err := e.try("reader", e.status); err != nil || result.State != state.Original {
+	if result, err := e.try("reader", h.Observe); err != nil || result.State != state.Original {
 		t.Errorf("state %s: %v", result.State, err)
 	}
-	e.refused("local", e.status, "Not enough privileges")
+	e.refused("local", h.Observe, "Not enough privileges")
 }

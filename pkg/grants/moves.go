@@ -36,7 +36,7 @@ func (n *needs) read() {
 	if bridge := n.plan.Changes.Deleted; bridge != nil {
 		n.on(bridge.Table, "SELECT")
 	}
-	for _, table := range n.All()[len(n.Own()):] {
+	for _, table := range n.Temporary() {
 		n.on(table, "SHOW TABLES", "SHOW COLUMNS")
 	}
 	n.system(systemTables...)
@@ -64,10 +64,11 @@ func (n *needs) engine(names ...string) {
 }
 
 func (n *needs) sync(tables ...string) {
+	if !n.Replicated {
+		return
+	}
 	for _, table := range tables {
-		if n.Replicated {
-			n.on(table, "SYSTEM SYNC REPLICA")
-		}
+		n.on(table, "SYSTEM SYNC REPLICA")
 	}
 }
 
@@ -85,8 +86,7 @@ func (n *needs) move(move state.Move) {
 	n.add(Need{Privileges: []string{"CREATE TABLE"}, On: sqltext.Table(n.database, ledger), Optional: true})
 	n.engine(n.shared())
 	if n.Routing != ch.Direct {
-		copying := slices.Contains(sets[0].moves, move) // its only DDL is the ledger's
-		n.add(Need{Privileges: []string{"CLUSTER"}, On: "*.*", Optional: copying})
+		n.add(Need{Privileges: []string{"CLUSTER"}, On: "*.*", Optional: slices.Contains(copying, move)})
 	}
 	switch move {
 	case state.Copy, state.CatchUp, state.Verify:

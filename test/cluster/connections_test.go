@@ -20,6 +20,7 @@ import (
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
 )
 
 // protocol is one way into a node.
@@ -47,9 +48,9 @@ func TestLifecycleOverHTTPTagsEveryStatement(t *testing.T) {
 			sent = append(sent, s.ID)
 		}
 	}
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 	app.wantIn("items_local")
-	e.reach(state.RolledBack, e.rollback(cutover.RollbackOptions{}))
+	e.reach(state.RolledBack, h.Back)
 	app.wantIn("items")
 
 	// The application speaks the native protocol, and this test's own queries name a format of their own.
@@ -115,30 +116,30 @@ func TestReadOnlyUsers(t *testing.T) {
 		e.dsns = []string{server.DSNAs(user, database)}
 		return &e
 	}
-	as("one").refuses(admin.status, fault.Refused, "readonly=1", "Use readonly=2")
+	as("one").refuses(h.Observe, fault.Refused, "readonly=1", "Use readonly=2")
 
 	reader := as("two")
-	preview := func(opts cutover.PreviewOptions) command {
-		return func(c *cutover.Cutover) (cutover.Result, error) {
-			p, err := c.Preview(t.Context(), opts)
+	preview := func(opts cutover.PreviewOptions) h.Command {
+		return func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) {
+			p, err := c.Preview(ctx, opts)
 			if err == nil && (len(p.Steps) == 0 || p.Estimate == nil) {
 				t.Errorf("an empty preview: %+v", p)
 			}
 			return cutover.Result{State: p.State}, err
 		}
 	}
-	verify := func(c *cutover.Cutover) (cutover.Result, error) {
-		comparison, err := c.Verify(t.Context(), cutover.VerifyOptions{Keys: 1})
+	verify := func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) {
+		comparison, err := c.Verify(ctx, cutover.VerifyOptions{Keys: 1})
 		return cutover.Result{State: comparison.State}, err
 	}
-	reader.reach(state.Original, admin.status)
+	reader.reach(state.Original, h.Observe)
 	reader.reach(state.Original, preview(cutover.PreviewOptions{SQL: true}))
 	reader.refuses(verify, fault.Differs)
-	reader.refuses(admin.apply("backfill"), fault.Refused, "readonly=2")
-	admin.reach(state.Original, admin.apply("backfill"))
+	reader.refuses(h.Apply("backfill"), fault.Refused, "readonly=2")
+	admin.reach(state.Original, h.Apply("backfill"))
 	reader.reach(state.Original, verify)
-	admin.reach(state.Exchanged, admin.apply("exchange"))
-	reader.reach(state.Exchanged, admin.status)
+	admin.reach(state.Exchanged, h.Exchange)
+	reader.reach(state.Exchanged, h.Observe)
 	reader.reach(state.Exchanged, verify)
 	reader.reach(state.Exchanged, preview(cutover.PreviewOptions{Rollback: &cutover.RollbackOptions{}, SQL: true}))
 }

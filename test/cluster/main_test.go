@@ -17,6 +17,7 @@ import (
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
@@ -83,36 +84,12 @@ func estateIn(t *testing.T, dbs ...sandboxtest.DB) *estate {
 	return e
 }
 
-type command func(*cutover.Cutover) (cutover.Result, error)
-
-func (e *estate) apply(until string) command {
-	return func(c *cutover.Cutover) (cutover.Result, error) {
-		return c.Apply(e.Context(), cutover.ApplyOptions{Until: until})
-	}
-}
-
-func (e *estate) rollback(opts cutover.RollbackOptions) command {
-	return func(c *cutover.Cutover) (cutover.Result, error) { return c.Rollback(e.Context(), opts) }
-}
-
-func (e *estate) finalize(c *cutover.Cutover) (cutover.Result, error) { return c.Finalize(e.Context()) }
-
-func (e *estate) status(c *cutover.Cutover) (cutover.Result, error) {
-	status, err := c.Status(e.Context())
-	return cutover.Result{State: status.State}, err
-}
-
 // try runs one command as a process of its own would, with every gate confirmed.
-func (e *estate) try(run command) (cutover.Result, error) {
-	c, err := cutover.Open(e.Context(), e.plan, cutover.Options{DSNs: e.dsns, Events: e.events, Confirm: slices.Collect(maps.Keys(e.plan.Gates))})
-	if err != nil {
-		return cutover.Result{}, err
-	}
-	defer c.Close()
-	return run(c)
+func (e *estate) try(run h.Command) (cutover.Result, error) {
+	return run.Run(e.Context(), e.plan, cutover.Options{DSNs: e.dsns, Events: e.events, Confirm: slices.Collect(maps.Keys(e.plan.Gates))})
 }
 
-func (e *estate) reach(want state.State, run command) {
+func (e *estate) reach(want state.State, run h.Command) {
 	e.Helper()
 	result, err := e.try(run)
 	if err != nil || result.State != want {
@@ -121,7 +98,7 @@ func (e *estate) reach(want state.State, run command) {
 }
 
 // refuses also demands that the command changed no table's name or definition.
-func (e *estate) refuses(run command, kind fault.Kind, says ...string) {
+func (e *estate) refuses(run h.Command, kind fault.Kind, says ...string) {
 	e.Helper()
 	before := e.tables()
 	_, err := e.try(run)

@@ -16,6 +16,7 @@ import (
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/state"
 	"orchestrate/pkg/swap"
+	h "orchestrate/test/harness"
 )
 
 // The sandbox's replicas do not replicate, but they are listed, read and missed as real ones are.
@@ -52,16 +53,16 @@ func TestTwoReplicas(t *testing.T) {
 		wantFault(e.T, err, fault.Refused, "two nodes call themselves")
 	})
 	subtest("tables that do not replicate are refused", func(e *estate) {
-		e.refuses(e.apply("backfill"), fault.Refused, "items is not replicated")
+		e.refuses(h.Apply("backfill"), fault.Refused, "items is not replicated")
 	})
 	subtest("a replica that lags is awaited, and the swap is not sent again", func(e *estate) { laggingReplica(e, cluster) })
 	subtest("a replica that disagrees is named", func(e *estate) {
 		e.dbs[1].Exec("EXCHANGE TABLES items AND items_v2")
-		e.refuses(e.apply("exchange"), fault.Unknown, "nodes disagree", other+": items is new")
+		e.refuses(h.Exchange, fault.Unknown, "nodes disagree", other+": items is new")
 	})
 	subtest("a replica that is down is named", func(e *estate) {
 		server.Nodes[1].Kill()
-		_, err := e.try(e.apply("exchange"))
+		_, err := e.try(h.Exchange)
 		wantFault(e.T, err, fault.Unknown, "does not answer", server.Nodes[1].Addr())
 	})
 }

@@ -11,9 +11,8 @@ import (
 	"orchestrate/pkg/sandbox"
 	"orchestrate/pkg/sandbox/sandboxtest"
 	"orchestrate/pkg/state"
+	h "orchestrate/test/harness"
 )
-
-var unwrap = cutover.RollbackOptions{Unwrap: true}
 
 func TestTwoShards(t *testing.T) {
 	server := sandboxtest.Start(t, sandbox.Options{Shards: 2})
@@ -49,27 +48,27 @@ func lifecycle(e *estate, _ []*sandbox.Node) {
 		default:
 		}
 	})
-	e.reach(state.Original, e.apply("backfill"))
+	e.reach(state.Original, h.Apply("backfill"))
 	if len(copies) != 2 {
 		e.Fatalf("saw %d copies", len(copies))
 	}
 
 	// Every swap has a tail of writes and a delete.
 	e.events = onStatement("EXCHANGE", app.await)
-	e.reach(state.Exchanged, e.apply("exchange"))
+	e.reach(state.Exchanged, h.Exchange)
 	app.wantIn("items")
 	if app.await(); app.wrong(e.plan.Tables.Backup) == "" {
 		e.Fatal("control: the parked table passes for the live one")
 	}
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 	app.wantIn("items_local")
-	e.reach(state.Exchanged, e.rollback(unwrap))
+	e.reach(state.Exchanged, h.Unwrap)
 	app.wantIn("items")
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 	app.await()
-	e.reach(state.RolledBack, e.rollback(cutover.RollbackOptions{Stage: "C"}))
+	e.reach(state.RolledBack, h.Rollback(cutover.RollbackOptions{Stage: "C"}))
 	app.wantIn("items")
-	e.reach(state.Original, e.finalize)
+	e.reach(state.Original, h.Finalize)
 	app.wantIn("items")
 }
 
@@ -90,15 +89,15 @@ func cutBetweenExchanges(e *estate, nodes []*sandbox.Node) {
 			}
 		}
 	}
-	_, err := e.try(e.apply("exchange"))
+	_, err := e.try(h.Exchange)
 	wantFault(e.T, err, fault.Failed, "no connection to "+tunnel.Addr().String())
 	wantTypes("UInt64", "UInt32")
 
 	app.await()
 	tunnel.route(nodes[1].Addr())
-	e.reach(state.Exchanging, e.status)
-	e.refuses(e.finalize, fault.Refused, "exchanging")
-	e.reach(state.Exchanged, e.apply("exchange"))
+	e.reach(state.Exchanging, h.Observe)
+	e.refuses(h.Finalize, fault.Refused, "exchanging")
+	e.reach(state.Exchanged, h.Exchange)
 	wantTypes("UInt64", "UInt64")
 	app.wantIn("items")
 	if sent != 3 {
@@ -109,34 +108,34 @@ func cutBetweenExchanges(e *estate, nodes []*sandbox.Node) {
 func addresses(e *estate, _ []*sandbox.Node) {
 	first, second := e.dsns[0], e.dsns[1]
 	for _, e.dsns = range [][]string{{first}, {second}, {first, first}, {first, second, second}} {
-		e.refuses(e.apply("backfill"), fault.Refused, "one --dsn for each shard")
+		e.refuses(h.Apply("backfill"), fault.Refused, "one --dsn for each shard")
 	}
 	e.dsns, e.plan.Cluster = []string{first, second}, ""
-	e.refuses(e.apply("backfill"), fault.Refused, "Set `cluster`")
+	e.refuses(h.Apply("backfill"), fault.Refused, "Set `cluster`")
 }
 
 func misplacedRows(e *estate, _ []*sandbox.Node) {
 	e.dbs[1].Exec("INSERT INTO items VALUES (1000, 1, 1)")
-	e.reach(state.Exchanged, e.apply("exchange"))
-	e.refuses(e.apply("wrap"), fault.Refused, "1 rows on "+nodeID(e.dbs[1]), "belong to another shard")
+	e.reach(state.Exchanged, h.Exchange)
+	e.refuses(h.Wrap, fault.Refused, "1 rows on "+nodeID(e.dbs[1]), "belong to another shard")
 	e.dbs[1].Exec("DELETE FROM items WHERE id = 1000")
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 }
 
 func resharding(e *estate, _ []*sandbox.Node) {
 	cluster, both, added := e.plan.Cluster, e.dsns, e.dbs[1]
 	e.plan.Cluster, e.dsns = "", both[:1]
-	e.reach(state.Exchanged, e.apply("exchange"))
+	e.reach(state.Exchanged, h.Exchange)
 
 	e.plan.Cluster, e.dsns = cluster, both
 	added.Exec("INSERT INTO items_v2 SELECT * FROM items", "EXCHANGE TABLES items AND items_v2", "RENAME TABLE items_v2 TO spare")
-	e.refuses(e.rollback(cutover.RollbackOptions{}), fault.Refused, "made on 1 shard(s)", "now has 2")
+	e.refuses(h.Back, fault.Refused, "made on 1 shard(s)", "now has 2")
 	// A backup on the added shard makes the layouts agree, and changes nothing else.
 	added.Exec("RENAME TABLE spare TO " + e.plan.Tables.Backup)
-	e.refuses(e.rollback(cutover.RollbackOptions{}), fault.Refused, "made on 1 shard(s)")
-	e.reach(state.Wrapped, e.apply("wrap"))
-	e.refuses(e.rollback(unwrap), fault.Refused, "made on 1 shard(s)")
-	e.reach(state.FinalizedWrapped, e.finalize)
+	e.refuses(h.Back, fault.Refused, "made on 1 shard(s)")
+	e.reach(state.Wrapped, h.Wrap)
+	e.refuses(h.Unwrap, fault.Refused, "made on 1 shard(s)")
+	e.reach(state.FinalizedWrapped, h.Finalize)
 }
 
 func queuedRows(e *estate, _ []*sandbox.Node) {
@@ -148,14 +147,14 @@ func queuedRows(e *estate, _ []*sandbox.Node) {
 		}
 		return func() bool { return e.dbs[1].String("SELECT count() FROM items WHERE id = "+id) == "1" }
 	}
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 	arrived := queue("1001")
-	e.reach(state.Exchanged, e.rollback(unwrap))
+	e.reach(state.Exchanged, h.Unwrap)
 	if !arrived() {
 		e.Error("the queued row was lost")
 	}
 
-	e.reach(state.Wrapped, e.apply("wrap"))
+	e.reach(state.Wrapped, h.Wrap)
 	arrived = queue("1003")
 	for _, db := range slices.Backward(e.dbs) {
 		db.Exec("RENAME TABLE items TO wrapper, items_local TO items", "DROP TABLE wrapper")
@@ -167,8 +166,8 @@ func queuedRows(e *estate, _ []*sandbox.Node) {
 
 func troubledShard(e *estate, nodes []*sandbox.Node) {
 	e.dbs[1].Exec("EXCHANGE TABLES items AND items_v2")
-	e.refuses(e.apply("exchange"), fault.Unknown, "nodes disagree", nodeID(e.dbs[1])+": items is new")
-	e.reach(state.Split, e.status)
+	e.refuses(h.Exchange, fault.Unknown, "nodes disagree", nodeID(e.dbs[1])+": items is new")
+	e.reach(state.Split, h.Observe)
 	e.dbs[1].Exec("EXCHANGE TABLES items AND items_v2")
 
 	e.events = func(ev event.Event) {
@@ -177,12 +176,12 @@ func troubledShard(e *estate, nodes []*sandbox.Node) {
 		}
 	}
 	for range 2 { // during a run, and then before one
-		_, err := e.try(e.apply("exchange"))
+		_, err := e.try(h.Exchange)
 		wantFault(e.T, err, fault.Failed, "no connection to "+nodes[1].Addr())
 	}
 	if err := nodes[1].Restart(e.Context()); err != nil {
 		e.Fatal(err)
 	}
 	e.events = nil
-	e.reach(state.Exchanged, e.apply("exchange"))
+	e.reach(state.Exchanged, h.Exchange)
 }

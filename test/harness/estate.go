@@ -4,7 +4,6 @@ package harness
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	_ "embed"
 	"fmt"
@@ -98,40 +97,11 @@ func (e *Estate) Edit(pairs ...string) {
 		e.text = strings.Replace(e.text, pair[0], pair[1], 1)
 	}
 	path := filepath.Join(e.t.TempDir(), "plan.yaml")
-	err := os.WriteFile(path, []byte(e.text), 0o600)
-	if err == nil {
-		e.Plan, err = plan.Load(path)
-	}
-	if err != nil {
-		e.t.Fatal(err)
-	}
+	sandboxtest.Check(e.t, os.WriteFile(path, []byte(e.text), 0o600))
+	var err error
+	e.Plan, err = plan.Load(path)
+	sandboxtest.Check(e.t, err)
 }
-
-// Command is one of the commands that write.
-type Command func(context.Context, *cutover.Cutover) (cutover.Result, error)
-
-// Apply runs the stages up to one.
-func Apply(until string) Command {
-	return func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) {
-		return c.Apply(ctx, cutover.ApplyOptions{Until: until})
-	}
-}
-
-// Rollback goes back.
-func Rollback(opts cutover.RollbackOptions) Command {
-	return func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) { return c.Rollback(ctx, opts) }
-}
-
-// The commands in their usual forms.
-var (
-	Exchange = Apply("exchange")
-	Wrap     = Apply("wrap")
-	Back     = Rollback(cutover.RollbackOptions{})
-	Unwrap   = Rollback(cutover.RollbackOptions{Unwrap: true})
-	Discard  = Rollback(cutover.RollbackOptions{DiscardWrites: true})
-	Repair   = Rollback(cutover.RollbackOptions{Repair: true, From: time.Unix(1, 0), To: time.Unix(4e9, 0)})
-	Finalize = Command(func(ctx context.Context, c *cutover.Cutover) (cutover.Result, error) { return c.Finalize(ctx) })
-)
 
 // Routine lists the stock gates, less the one that accepts an unproven outcome.
 var Routine = []string{"discard-copy", "write-loss-accepted", "soak-complete", "soak-cut-short", "contested-reviewed"}
@@ -143,9 +113,7 @@ func (e *Estate) Open(opts cutover.Options) *cutover.Cutover {
 		opts.DSNs = e.DSNs
 	}
 	c, err := cutover.Open(e.t.Context(), e.Plan, opts)
-	if err != nil {
-		e.t.Fatal(err)
-	}
+	sandboxtest.Check(e.t, err)
 	return c
 }
 
@@ -185,9 +153,7 @@ func (e *Estate) Status() cutover.Status {
 	c := e.Open(cutover.Options{})
 	defer c.Close()
 	status, err := c.Status(e.t.Context())
-	if err != nil {
-		e.t.Fatal(err)
-	}
+	sandboxtest.Check(e.t, err)
 	return status
 }
 
