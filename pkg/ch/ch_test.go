@@ -108,6 +108,7 @@ func TestWellFormedDSNs(t *testing.T) {
 		"clickhouse://u:p@host?secure=true":          "host:9440 p",
 		"clickhouse://u:p@[::1]":                     "[::1]:9000 p",
 		"clickhouse://u:p@a,b:9001":                  "a:9000,b:9001 p",
+		"clickhouse://u:p@a,b?secure=true":           "a:9440,b:9440 p",
 		"tcp://host:1?username=u&password=p@ss":      "host:1 p@ss",
 		"https://u:p@host:8443/db?secure=true&foo=1": "host:8443 p",
 	} {

@@ -31,12 +31,14 @@ func ParseDSN(dsn string) (*clickhouse.Options, error) {
 		return nil, fault.Usage.Errorf("the DSN is malformed. Write clickhouse://USER:PASSWORD@HOST:9000/DATABASE, or http://…, " +
 			"add ?secure=true for TLS (also with https), and percent-encode special characters in the password")
 	}
-	if _, _, err := net.SplitHostPort(opts.Addr[0]); err != nil && opts.Protocol == clickhouse.Native {
-		port := ":9000"
-		if opts.TLS != nil {
-			port = ":9440"
+	port := ":9000"
+	if opts.TLS != nil {
+		port = ":9440"
+	}
+	for i, addr := range opts.Addr {
+		if _, _, err := net.SplitHostPort(addr); err != nil && opts.Protocol == clickhouse.Native {
+			opts.Addr[i] += port
 		}
-		opts.Addr[0] += port
 	}
 	opts.ReadTimeout = readTimeout
 	if opts.DialTimeout == 0 {
