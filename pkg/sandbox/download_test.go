@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha512"
 	"encoding/base64"
 	"errors"
@@ -89,6 +90,16 @@ func TestProgramOnPathIsRunWithoutNpm(t *testing.T) {
 	emptyHome(t, map[string]string{"clickhouse": `echo "too old for $1 $2"; exit 1`})
 	_, err := Start(t.Context(), Options{})
 	if err == nil || !strings.Contains(err.Error(), "26.5 or later) stopped while starting: too old for local --interactive") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInterruptedStartIsNoMissingEngine(t *testing.T) {
+	emptyHome(t, nil)
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	_, err := Start(ctx, Options{})
+	if !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "CHDB_LIB_PATH") {
 		t.Errorf("got %v", err)
 	}
 }

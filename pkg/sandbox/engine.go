@@ -56,6 +56,9 @@ func findEngine(ctx context.Context, onDownload func()) (engine, error) {
 	if err == nil {
 		return engine{library, path}, nil
 	}
+	if ctx.Err() != nil {
+		return engine{}, context.Cause(ctx)
+	}
 	if path, lookErr := exec.LookPath("clickhouse"); lookErr == nil {
 		return engine{program, path}, nil
 	}

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"orchestrate/pkg/sandbox"
+	"orchestrate/pkg/sqltext"
 )
 
 var (
@@ -90,7 +91,7 @@ func On(t testing.TB, node *sandbox.Node) DB {
 // Named creates the database name on node.
 func Named(t testing.TB, node *sandbox.Node, name string) DB {
 	t.Helper()
-	quoted := "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
+	quoted := sqltext.Ident(name)
 	system := DB{Name: "system", t: t, node: node}
 	system.Exec("CREATE DATABASE " + quoted + " ENGINE = Atomic")
 	t.Cleanup(func() {
