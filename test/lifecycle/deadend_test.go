@@ -56,3 +56,16 @@ func TestRollbackAfterHalfAnUnwrapStillNeedsItsGates(t *testing.T) {
 	e.Stops(h.Back, fault.Gate, "--confirm go")
 	e.Rests(state.Exchanged)
 }
+
+func TestRollbackStoppedByTheDiskLimitGoesOnWithoutIt(t *testing.T) {
+	const full = "disk: {wait: 0, abort: 0.000001}"
+	e := h.New(t, h.Shape{})
+	e.Must(h.Exchange)
+	e.Burst()
+	e.Edit("workers: 1", "workers: 1, "+full)
+	e.Stops(h.Back, fault.Refused, "abort limit", h.Routine...)
+	e.Rests(state.Exchanged)
+	e.Edit(full, "disk: {wait: 0, abort: 0}")
+	e.Must(h.Back)
+	e.Rests(state.RolledBack)
+}
