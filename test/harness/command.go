@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	_ "embed"
 	"time"
 
 	"orchestrate/pkg/cutover"
