@@ -24,7 +24,6 @@ var pins = []Setting{
 	{"max_execution_time", "0"}, {"max_partitions_per_insert_block", "0"},
 	// Batches of literal keys.
 	{"max_query_size", "67108864"}, {"max_ast_elements", "2000000"}, {"max_expanded_ast_elements", "8000000"},
-	{"input_format_values_interpret_expressions", "1"},
 	// Reads see this replica's rows, all of them, now.
 	{"final", "0"}, {"apply_deleted_mask", "1"}, {"use_query_cache", "0"}, {"skip_unavailable_shards", "0"},
 	{"allow_experimental_parallel_reading_from_replicas", "0"}, {"use_skip_indexes_if_final", "0"},

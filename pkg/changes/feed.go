@@ -50,7 +50,9 @@ type Nomination struct {
 }
 
 // Queries lists all three.
-func (n Nomination) Queries() []string { return slices.Concat([]string{n.Written}, n.Deleted, n.Announced) }
+func (n Nomination) Queries() []string {
+	return slices.Concat([]string{n.Written}, n.Deleted, n.Announced)
+}
 
 // Nominate finds what changed since a mark, among some keys or, given none, among all.
 func (f Feed) Nominate(ctx context.Context, mark Mark, among []mapping.Key) (n Nomination, err error) {

@@ -16,6 +16,10 @@ const OwnMark = "'deleted by orchestrate'"
 // deleteBytes bounds the keys in one mutation, whose text must fit a Keeper node of 1 MiB.
 const deleteBytes = 400 << 10
 
+// scopedPartitions is the most that a delete names in an unreplicated table. There it visits every part
+// in any case, and each partition that it names is one more command to analyse for each part.
+const scopedPartitions = 4
+
 // Repair makes To equal to From on some keys. A mutation is slow, so it deletes
 // only where an insert would not be enough.
 func (p Pair) Repair(ctx context.Context, diffs []Diff) error {
@@ -86,15 +90,18 @@ func KeysOf[T Placed](rows []T) []mapping.Key {
 	return keys
 }
 
-// Deletion is a condition on the rows of one partition.
+// Deletion is a condition on the rows of one partition or, if that is empty, of all.
 type Deletion struct{ Partition, Where string }
 
 // DeleteRows deletes rows from To in as few mutations as their size allows.
-// where gives the condition for some rows of one partition.
+// where gives the condition for some rows.
 func DeleteRows[T Placed](ctx context.Context, p Pair, rows []T, where func([]T) string) error {
 	byPartition := map[string][]T{}
 	for _, row := range rows {
 		byPartition[row.Place().Partition] = append(byPartition[row.Place().Partition], row)
+	}
+	if len(byPartition) > scopedPartitions && !p.To.Table.Replicated() {
+		byPartition = map[string][]T{"": rows}
 	}
 	var deletions []Deletion
 	for _, partition := range slices.Sorted(maps.Keys(byPartition)) {

@@ -6,6 +6,7 @@ import (
 
 	"orchestrate/pkg/changes"
 	"orchestrate/pkg/copier"
+	"orchestrate/pkg/event"
 	"orchestrate/pkg/plan"
 )
 
@@ -27,59 +28,47 @@ func (c *Cutover) mark(ctx context.Context, s shard) error {
 
 // backfill copies the chunks that are not yet copied.
 func (c *Cutover) backfill(ctx context.Context, stage plan.Stage) error {
-	var done, total, copied atomic.Uint64
-	err := c.eachShard(ctx, direction{}, func(ctx context.Context, s shard) error {
-		if err := c.planChunks(ctx, s); err != nil {
-			return err
+	var copied atomic.Uint64
+	defer func() { c.run.result.Rows += copied.Load() }()
+	return c.do(ctx, job{stage.Name, direction{}, c.divideChunks, func(ctx context.Context, s shard, i int, meter *event.Meter) (uint64, error) {
+		p, past := c.shardProgress(s.n), copier.Nothing
+		if p.attempted[i] {
+			past = copier.Attempt
+		} else if p.planned.Foreign {
+			past = copier.Foreign
 		}
-		p := c.shardProgress(s.n)
-		for i, chunk := range p.planned.Chunks {
-			if total.Add(chunk.Rows); p.completed[i] {
-				done.Add(chunk.Rows)
-			}
+		if err := c.unaltered(ctx); err != nil {
+			return 0, err
 		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	meter := c.events.Meter(stage.Name, done.Load(), total.Load())
-	err = c.eachShard(ctx, direction{}, func(ctx context.Context, s shard) error {
-		p, copies := c.shardProgress(s.n), c.copier(s, stage)
-		return s.pacer.Each(ctx, p.left(len(p.planned.Chunks)), func(ctx context.Context, i int) error {
-			past := copier.Nothing
-			if p.attempted[i] {
-				past = copier.Attempt
-			} else if p.planned.Foreign {
-				past = copier.Foreign
-			}
-			if err := c.unaltered(ctx); err != nil {
-				return err
-			}
-			if err := c.record(ctx, attempted{s.n, i}); err != nil {
-				return err
-			}
-			if err := copies.Copy(ctx, p.planned.Chunks[i], past, meter); err != nil {
-				return err
-			}
+		if err := c.record(ctx, attempted{s.n, i}); err != nil {
+			return 0, err
+		}
+		err := c.copier(s, stage).Copy(ctx, p.planned.Chunks[i], past, meter)
+		if err == nil {
 			copied.Add(p.planned.Chunks[i].Rows)
-			return c.record(ctx, completed{piece: piece{s.n, i}})
-		})
-	})
-	c.run.result.Rows += copied.Load()
-	return err
+		}
+		return 0, err
+	}})
 }
 
-func (c *Cutover) planChunks(ctx context.Context, s shard) error {
+func (c *Cutover) divideChunks(ctx context.Context, s shard) (sizes []uint64, err error) {
 	if err := c.mark(ctx, s); err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.Sync(ctx); err != nil || c.shardProgress(s.n).planned != nil {
-		return err
+	if err := s.Sync(ctx); err != nil {
+		return nil, err
 	}
-	chunks, err := copier.Plan(ctx, s.Pair, c.plan.Pace)
-	if err != nil {
-		return err
+	if c.shardProgress(s.n).planned == nil {
+		chunks, err := copier.Plan(ctx, s.Pair, c.plan.Pace)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.record(ctx, planned{s.n, chunks, s.To.Table.Rows > 0}); err != nil {
+			return nil, err
+		}
 	}
-	return c.record(ctx, planned{s.n, chunks, s.To.Table.Rows > 0})
+	for _, chunk := range c.shardProgress(s.n).planned.Chunks {
+		sizes = append(sizes, chunk.Rows)
+	}
+	return sizes, nil
 }

@@ -49,7 +49,7 @@ func (c *Cutover) exchange(ctx context.Context, d direction) error {
 			return err
 		}
 	}
-	c.conclude(*current)
+	c.run.result.Proof = (*current).proof()
 	return c.release(ctx, false)
 }
 

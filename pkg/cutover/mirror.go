@@ -12,12 +12,13 @@ import (
 	"orchestrate/pkg/reconcile"
 )
 
-// lullDeletes lists the most deletes that are worth each pass ahead of the swap. More show that they come
-// faster than passes end, and a pass that finds no lull only leaves more held parts for the sweep to visit.
-var lullDeletes = []int{2, 1}
-
-// lullParts keeps the mirrored parts well under the number at which merges are let go.
-const lullParts = 100
+// The limits on looking for a moment with no delete outstanding.
+// A pass that finds none only leaves more held parts for the sweep to visit.
+const (
+	lullPasses = 2
+	// lullParts keeps the mirrored parts well under the number at which merges are let go.
+	lullParts = 100
+)
 
 func (c *Cutover) exchangeOptions() plan.Options {
 	stage, _ := c.plan.Stage(plan.Exchange)
@@ -63,9 +64,9 @@ func (c *Cutover) mirror(ctx context.Context, shards []shard, intent swapping) e
 // awaitLull sweeps deletes, which no view can mirror, until it finds none outstanding.
 // A swap at that moment shows no deleted row. Under a steady stream it gives up, and the sweep after the swap does the rest.
 func (c *Cutover) awaitLull(ctx context.Context, sweep *reconcile.Sweep, since changes.Mark) error {
-	for _, most := range lullDeletes {
+	for range lullPasses {
 		history, err := changes.Since(ctx, sweep.Conn, sweep.From.Table, since)
-		if outstanding := len(history.Mutations); err != nil || outstanding == 0 || outstanding > most {
+		if err != nil || len(history.Mutations) != 1 { // with more, they come faster than passes end
 			return err
 		}
 		growth, err := sweep.Snapshot.Growth(ctx, sweep.Conn, sweep.To.Table)

@@ -17,12 +17,9 @@ import (
 	"orchestrate/pkg/swap"
 )
 
-const (
-	proofTask = "proof"
-	// proofHold is how long merges stay held into the proof. A key that the hints missed
-	// is mended by block numbers within it, and by content after it.
-	proofHold = 10 * time.Second
-)
+// proofHold is how long merges stay held into the proof. A key that the hints missed
+// is mended by block numbers within it, and by content after it.
+const proofHold = 10 * time.Second
 
 // Proof is the record of one swap.
 type Proof struct {
@@ -60,12 +57,6 @@ func (s *swapProgress) proof() *Proof {
 	return p
 }
 
-func (c *Cutover) conclude(s *swapProgress) {
-	r := &c.run.result
-	r.Proof = s.proof()
-	r.Gap, r.Contested = time.Duration(r.Proof.Seconds*float64(time.Second)), r.Proof.Contested
-}
-
 var errDisturbed = errors.New("the parked table was changed after it froze, so it no longer shows what the tail held")
 
 // prove compares the parked table with the snapshot in full, and mends any changed key that the sweep has not settled.
@@ -90,10 +81,11 @@ func (c *Cutover) prove(ctx context.Context, d direction) (err error) {
 	}
 	clock := &gapClock{swap: current.at.Add(-c.skew), Gap: current.swept.Gap}
 	var mending sync.Mutex // the workers share one staging table
-	err = c.scan(ctx, proofTask, d, func(ctx context.Context, s shard, span compare.Span) (uint64, error) {
+	d.urgent = true        // a key that the hints missed is wrong in the live table until it is found
+	err = c.scan(ctx, "proof", d, func(ctx context.Context, s shard, scope compare.Scope) (uint64, error) {
 		sweep := c.sweep(s, current.swapping)
 		defer clock.note(sweep)
-		return 0, sweep.Against().Scan(ctx, s.Within(span.Range), func(diffs []compare.Diff) error {
+		return 0, sweep.Against().Scan(ctx, scope, func(diffs []compare.Diff) error {
 			mending.Lock()
 			defer mending.Unlock()
 			keys, err := sweep.Unsettled(ctx, compare.Keys(diffs))
@@ -156,56 +148,8 @@ func (c *Cutover) accept(ctx context.Context, current *swapProgress) error {
 
 func (c *Cutover) doubts(move state.Move) error {
 	current := c.progress.latest()
-	c.conclude(current)
+	c.run.result.Proof = current.proof()
 	return fault.Unknown.Errorf("the swap is done, but its outcome cannot be established for the rows written around it\n  %s\n"+
 		"The keys concerned are in the column `literal` of %s. Compare their rows in %s and %s, and put right what needs it. To accept the outcome, run: %s",
 		strings.Join(current.doubts, "\n  "), c.names.Journal, c.names.Live, c.way(direction{back: current.Back}).Parked, c.confirming(move, c.plan.Accept))
-}
-
-// adopt finishes a swap that has no snapshot, as one made by hand.
-func (c *Cutover) adopt(ctx context.Context, d direction) error {
-	c.events.Warnf("this swap has no snapshot, so its sweep goes by the hints and is recorded as unproven")
-	if err := c.estate.Drop(ctx, c.names.Mirror, c.names.Witness); err != nil {
-		return err
-	}
-	if err := c.estate.Run(ctx, c.estate.Exchange(c.way(d)), c.estate.Park(c.way(d))); err != nil {
-		return err
-	}
-	moment := time.Now()
-	if err := c.estate.Await(ctx, func() ([]string, error) { return c.estate.Writers(ctx, c.way(d).Parked, moment) }); err != nil {
-		return err
-	}
-	if err := c.look(ctx); err != nil {
-		return err
-	}
-	if *c.progress.swap(d.back) == nil {
-		// A rollback by hand is one that discards writes.
-		if err := c.record(ctx, swapping{Back: d.back, Discard: d.back}); err != nil {
-			return err
-		}
-	}
-	writes := !(*c.progress.swap(d.back)).Discard
-	err := c.eachShard(ctx, direction{back: d.back}, func(ctx context.Context, s shard) error {
-		spans, err := s.spans(ctx)
-		if err != nil {
-			return err
-		}
-		if writes {
-			if err := s.Conn.Exec(ctx, c.estate.StagingSQL(s.To.Table)); err != nil {
-				return err
-			}
-		}
-		tally, err := (&reconcile.Sweep{Feed: s.Feed, Staging: c.cluster.Table(c.names.Staging)}).Adopt(ctx, spans, writes)
-		if err != nil {
-			return err
-		}
-		return c.record(ctx, tallied(tally))
-	})
-	if err == nil && writes {
-		err = c.estate.Drop(ctx, c.names.Staging)
-	}
-	if err != nil {
-		return err
-	}
-	return c.record(ctx, proven{Back: d.back, Unproven: "the swap had no snapshot, so the sweep went by the hints"})
 }

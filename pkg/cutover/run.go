@@ -37,17 +37,12 @@ type Result struct {
 	Owed []Gate `json:"gates_owed,omitempty"`
 	// Next lists the commands that are legal now.
 	Next []string `json:"next"`
-
-	// Gap and Contested repeat Proof's.
-	Gap       time.Duration `json:"-"`
-	Contested []string      `json:"-"`
 }
 
 // Timing is how long one step took.
 type Timing struct {
-	Name    string        `json:"name"`
-	Took    time.Duration `json:"-"`
-	Seconds float64       `json:"seconds"`
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
 }
 
 // run is the state of one writing command.

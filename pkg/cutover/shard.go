@@ -18,6 +18,8 @@ type direction struct {
 	back bool
 	// discard carries deletes and no writes.
 	discard bool
+	// urgent waits for none of the pace's limits.
+	urgent bool
 }
 
 func (c *Cutover) way(d direction) swap.Way {
@@ -51,6 +53,9 @@ func (c *Cutover) shard(conn *ch.Conn, m *mapping.Mapping, d direction) shard {
 		Feed:  changes.Feed{Pair: compare.Pair{Conn: conn, Route: route}, Hints: c.plan.Changes, Aliases: c.names.Own()},
 		n:     conn.Shard,
 		pacer: copier.Pacer{Pace: c.plan.Pace, Cluster: c.cluster, Conn: conn, Table: route.To.Table, Scope: c.scope(), Events: c.events},
+	}
+	if d.urgent {
+		s.pacer = s.pacer.Unthrottled()
 	}
 	if d.discard {
 		s.Only = s.OnlyDeletes(c.cutoverMark(s.n))
@@ -89,14 +94,4 @@ func (c *Cutover) rows(role state.Role) (rows uint64) {
 		}
 	}
 	return rows
-}
-
-// left lists the pieces that are not completed.
-func (p shardProgress) left(count int) (pieces []int) {
-	for i := range count {
-		if !p.completed[i] {
-			pieces = append(pieces, i)
-		}
-	}
-	return pieces
 }

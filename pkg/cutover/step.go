@@ -90,7 +90,7 @@ func (c *Cutover) take(ctx context.Context, s step) error {
 	if err := c.record(ctx, finished{s.name, took.Seconds()}); err != nil {
 		return err
 	}
-	c.run.result.Steps = append(c.run.result.Steps, Timing{s.name, took, took.Seconds()})
+	c.run.result.Steps = append(c.run.result.Steps, Timing{s.name, took.Seconds()})
 	c.events.Emit(event.Finished{Stage: s.name, Took: took})
 	c.notes(s, s.After)
 	return c.look(ctx)

@@ -23,6 +23,9 @@ var literalType = regexp.MustCompile(`^(U?Int(8|16|32|64)$|String|FixedString|UU
 // literal reports whether every value of the term reads back from text exactly, and compares plainly.
 func (t Term) literal() bool { return literalType.MatchString(t.Type) }
 
+// rawTime starts the only literal that is a call, and so cannot be read as data.
+const rawTime = "reinterpret(toInt64("
+
 // write is SQL that writes the value of expr as an SQL literal. Times become
 // epochs, since local times repeat when clocks go back.
 func (t Term) write(expr string) string {
@@ -30,7 +33,7 @@ func (t Term) write(expr string) string {
 	case strings.HasPrefix(t.Type, "DateTime64"):
 		// As text, only an epoch of ten digits reads the same under every input format. A call is slower to parse.
 		return fmt.Sprintf("if(toDecimal128(%s, 9) BETWEEN 1000000000 AND 9999999999, concat('''', toDecimalString(toDecimal128(%[1]s, 9), 9), ''''), "+
-			"concat('reinterpret(toInt64(', toString(reinterpretAsInt64(%[1]s)), '), ', %s, ')'))", expr, sqltext.String(sqltext.String(t.Type)))
+			"concat('"+rawTime+"', toString(reinterpretAsInt64(%[1]s)), '), ', %s, ')'))", expr, sqltext.String(sqltext.String(t.Type)))
 	case strings.HasPrefix(t.Type, "DateTime"):
 		return "toString(toUInt32(" + expr + "))"
 	}
@@ -84,4 +87,3 @@ func beyond(exprs, point []string, op, lastOp string) string {
 	}
 	return fmt.Sprintf("((%s) %s %s OR (%[1]s) = %[3]s AND %s)", exprs[0], op, point[0], beyond(exprs[1:], point[1:], op, lastOp))
 }
-

@@ -78,7 +78,7 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 	if err := s.Sync(ctx); err != nil {
 		return err
 	}
-	n, err := s.Against().Nominate(ctx, since, nil)
+	n, err := s.Nominate(ctx, since, nil)
 	if err != nil {
 		return err
 	}
@@ -92,11 +92,21 @@ func (s *Sweep) Tail(ctx context.Context, since changes.Mark, record func(Tally)
 		}
 		return s.Mend(ctx, keys, record)
 	}
-	n.Written = sqltmpl.Render("sweep.unmirrored", struct{ Query, Journal string }{n.Written, s.Journal})
+	n.Written = s.without(Mirrored, n.Written)
 	if err := compare.Batches(ctx, s.Pair, n.Queries(), mend); err != nil || record == nil {
 		return err
 	}
-	return compare.Batches(ctx, s.Pair, []string{sqltmpl.Render("sweep.unsettled", s.Journal)}, mend)
+	// A row that was deleted on both sides is left only in the snapshot.
+	if n, err = s.Against().Nominate(ctx, since, nil); err != nil {
+		return err
+	}
+	rest := append(n.Deleted, "SELECT DISTINCT literal, id FROM "+s.Journal)
+	return compare.Batches(ctx, s.Pair, []string{s.without(Settled, strings.Join(rest, " UNION DISTINCT "))}, mend)
+}
+
+// without leaves out of a query's keys those that have a note.
+func (s *Sweep) without(note Place, query string) string {
+	return sqltmpl.Render("sweep.without", struct{ Query, Journal, Note string }{query, s.Journal, string(note)})
 }
 
 // Unsettled leaves out the keys on which the sweep is done.

@@ -131,11 +131,15 @@ func (r *rehearsal) do(ctx context.Context, next command) error {
 		return err
 	}
 	for _, step := range result.Steps {
-		r.Stages = append(r.Stages, Timing{Name: step.Name, Took: step.Took})
+		r.Stages = append(r.Stages, Timing{Name: step.Name, Took: duration(step.Seconds)})
 	}
-	r.State, r.RowsCopied, r.Gap = string(result.State), max(r.RowsCopied, result.Rows), max(r.Gap, result.Gap)
-	r.Contested = append(r.Contested, result.Contested...)
-	slices.Sort(r.Contested)
-	r.Contested = slices.Compact(r.Contested)
+	r.State, r.RowsCopied = string(result.State), max(r.RowsCopied, result.Rows)
+	if proof := result.Proof; proof != nil {
+		r.Gap, r.Contested = max(r.Gap, duration(proof.Seconds)), append(r.Contested, proof.Contested...)
+		slices.Sort(r.Contested)
+		r.Contested = slices.Compact(r.Contested)
+	}
 	return nil
 }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

@@ -75,7 +75,7 @@ func TestStatementsForEveryNodeParse(t *testing.T) {
 			p := pretend(t, routing)
 			ddl := slices.Concat(
 				[]string{p.ledger().CreateSQL(), p.JournalSQL("/journal"), p.HoldSQL(p.route.To.Table, swap.Both)}, p.MirrorSQL(p.route),
-				p.ReleaseSQL("items", swap.Both, []catalog.Definition{{Name: swap.History[0], SQL: "7"}}))
+				p.ReleaseSQL("items", swap.Both, []catalog.Definition{{Name: swap.Mutations[0], SQL: "7"}}))
 			steps := slices.Concat(
 				[]swap.Step{p.Exchange(p.Forward()), p.Park(p.Forward()), p.Exchange(p.Back()), p.Park(p.Back()), p.Empty()},
 				p.Retire(), p.Recycle(), p.Wrap("{cluster}", "id", false), p.Wrap("{cluster}", "id", true),

@@ -27,7 +27,7 @@ func TestFinalizeWaitsForTheProofTheSoakAndContestedKeys(t *testing.T) {
 	e := h.New(t, h.Shape{NoMirror: true})
 	e.Cut(h.Exchange, after("record-swept"))
 	untouched(t, e, func() { e.Stops(h.Finalize, fault.Refused, "not proven", h.Routine...) })
-	if contested := e.Must(h.Exchange).Contested; len(contested) == 0 {
+	if contested := e.Must(h.Exchange).Proof.Contested; len(contested) == 0 {
 		t.Fatal("a key was written on both sides of the swap, and none is contested")
 	}
 	untouched(t, e, func() {

@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"fmt"
 	"testing"
 
 	"orchestrate/pkg/ch"
@@ -69,4 +70,18 @@ func TestTheSwapWaitsForAnUpdateThatIsAboutToWrite(t *testing.T) {
 	a.at(func() { a.wantFault(answer(), 0) }, atCalm, atCalm)
 	a.at(func() { a.want(updated, "1") }, atExchange, atSwapped)
 	a.apply("")
+}
+
+func TestALoneDeleteNeverShowsAgain(t *testing.T) {
+	t.Parallel()
+	for deletes, shown := range map[int]string{1: "0", 2: "2"} { // two are a stream, and so the control
+		e := converted.filled(t, 20)
+		for k := range deletes {
+			e.at(e.run(fmt.Sprint("DELETE FROM live WHERE k = ", k)), atSnapshot)
+		}
+		deleted := fmt.Sprint("SELECT count() FROM live WHERE k < ", deletes)
+		e.at(func() { e.want(deleted, shown) }, atExchange, atSwapped)
+		e.apply("")
+		e.want(deleted, "0")
+	}
 }

@@ -84,6 +84,9 @@ func TestTwin(t *testing.T) {
 	for _, c := range []twinCase{
 		{name: "mirror", tables: converted, traffic: deep},
 		{name: "no mirror", tables: converted, traffic: deep, noMirror: true},
+		{name: "a lone delete, swept ahead of the swap", tables: converted, traffic: traffic{ops: plainOps, depth: 2, allowed: func(h history) bool {
+			return !h.has(func(s step) bool { return s.op == remove && s.slot == preSnapshot })
+		}}},
 		{name: "equal types", tables: alike, traffic: plain},
 		{name: "no version", tables: arrival, traffic: unranked},
 		{name: "duplicates", tables: duplicates, traffic: unranked},
@@ -142,7 +145,7 @@ func (c twinCase) run(t *testing.T) {
 		if c.tables == alike {
 			from = preSweep // until the mirror is dropped it runs backwards, and such a write looks like one of the tail
 		}
-		a.checkContested(result.Contested, exposed, from)
+		a.checkContested(result.Proof.Contested, exposed, from)
 	}
 	if result.Proof.Mirrored {
 		// The mirror carries no delete, and a tombstone is one to a table that lacks the flag.
@@ -217,7 +220,7 @@ func TestAMergeAcrossTheSnapshotLeavesNoKeyWrongInSilence(t *testing.T) {
 	a.at(func() { a.play("live", early) }, atCatchUp)
 	a.cross("next", nil)
 	a.at(a.run("OPTIMIZE TABLE live FINAL"), atExchange, atDrain)
-	contested := a.apply("").Contested
+	contested := a.apply("").Proof.Contested
 	wrong := a.wrong(nil)
 	if len(wrong) == 0 {
 		t.Error("no key is wrong, so the hold is not tested")
