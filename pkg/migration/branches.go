@@ -78,7 +78,7 @@ func (l *linter) play(layout state.Layout, branches []branch) []history {
 			continue
 		}
 		for _, st := range b.statements {
-			name := st.targets[0].name
+			name := st.targets[0].Name
 			i := slices.IndexFunc(histories, func(h history) bool { return h.name == name })
 			for _, c := range st.commands {
 				key := [2]string{name, c.meaning()}

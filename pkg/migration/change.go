@@ -93,7 +93,7 @@ func (s scope) readAlter(sql string) (statement, error) {
 	if len(sql) > maxAlterBytes {
 		return statement{}, fault.Usage.Errorf("the ALTER is longer than the limit of %s. Split it", plan.Size(maxAlterBytes))
 	}
-	if tokens := scan(sql + "\n;").tokens; len(tokens) == 0 || tokens[len(tokens)-1].Start != len(sql)+1 || tokens[len(tokens)-1].Depth != 0 {
+	if tokens := scan(sql + "\n;").Tokens; len(tokens) == 0 || tokens[len(tokens)-1].Start != len(sql)+1 || tokens[len(tokens)-1].Depth != 0 {
 		return statement{}, fault.Usage.Errorf("the ALTER has a quote, bracket or comment that is not closed")
 	}
 	all := statements(sql, 1)
@@ -103,8 +103,8 @@ func (s scope) readAlter(sql string) (statement, error) {
 	st := all[0]
 	if st.verb == "" {
 		st.commands, st.settings = readCommands(scan(st.sql))
-	} else if target := st.targets[0]; target.name != s.Tables.Live || !s.inDatabase(target.database) {
-		return st, fault.Usage.Errorf("the statement changes %.80q. Write it for the live table, %q", st.sql[target.start:target.end], s.Tables.Live)
+	} else if target := st.targets[0]; target.Name != s.Tables.Live || !s.inDatabase(target.Database) {
+		return st, fault.Usage.Errorf("the statement changes %.80q. Write it for the live table, %q", st.sql[target.Start:target.End], s.Tables.Live)
 	}
 	for _, c := range st.commands {
 		switch {

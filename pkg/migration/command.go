@@ -90,27 +90,27 @@ type command struct {
 }
 
 // readCommands reads what follows the table's name in an ALTER.
-func readCommands(c *cursor) (commands []command, settings string) {
-	for i, t := range c.tokens {
-		if t.Depth == 0 && t.Is("SETTINGS") && c.peek(i+2).Is("=") {
-			settings, c.tokens = oneLine(c.tokens[i:]), c.tokens[:i]
+func readCommands(c *sqltext.Cursor) (commands []command, settings string) {
+	for i, t := range c.Tokens {
+		if t.Depth == 0 && t.Is("SETTINGS") && c.Peek(i+2).Is("=") {
+			settings, c.Tokens = oneLine(c.Tokens[i:]), c.Tokens[:i]
 			break
 		}
 	}
 	var pieces [][]string
 	var starts []verb
-	for _, piece := range sqltext.Split(c.rest()) {
+	for _, piece := range sqltext.Split(oneLine(c.Tokens)) {
 		if before, inside, after := sqltext.Call(piece); before == "" && after == "" {
 			piece = inside // the server prints each command in brackets
 		}
 		p, v := scan(piece), verb{}
-		if i := slices.IndexFunc(verbs, func(v verb) bool { return p.take(v.words) }); i >= 0 {
+		if i := slices.IndexFunc(verbs, func(v verb) bool { return p.Take(v.words) }); i >= 0 {
 			v = verbs[i]
 		} else if last := len(starts) - 1; last >= 0 && starts[last].list {
 			pieces[last] = append(pieces[last], piece)
 			continue
 		}
-		pieces, starts = append(pieces, []string{p.rest()}), append(starts, v)
+		pieces, starts = append(pieces, []string{oneLine(p.Tokens)}), append(starts, v)
 	}
 	for i, v := range starts {
 		commands = append(commands, readCommand(v, scan(strings.Join(pieces[i], ", "))))
@@ -121,20 +121,20 @@ func readCommands(c *cursor) (commands []command, settings string) {
 	return commands, settings
 }
 
-func readCommand(v verb, c *cursor) command {
+func readCommand(v verb, c *sqltext.Cursor) command {
 	cmd := command{verb: v}
 	if v.condition != "" {
-		cmd.conditional = c.take(v.condition)
-		name := c.tokens
-		for c.next(); c.take("."); { // a part of a Nested column
-			c.next()
+		cmd.conditional = c.Take(v.condition)
+		name := c.Tokens
+		for c.Next(); c.Take("."); { // a part of a Nested column
+			c.Next()
 		}
-		cmd.name = oneLine(name[:len(name)-len(c.tokens)])
+		cmd.name = oneLine(name[:len(name)-len(c.Tokens)])
 	}
-	if v.words == "ALTER COLUMN" && c.take("TYPE") {
+	if v.words == "ALTER COLUMN" && c.Take("TYPE") {
 		cmd.words = "MODIFY COLUMN"
 	}
-	cmd.rest = c.rest()
+	cmd.rest = oneLine(c.Tokens)
 	switch {
 	case v.condition != "" && (cmd.name == "" || cmd.rest == "" && !strings.HasPrefix(v.words, "DROP")):
 		cmd.reach = unknown
@@ -154,7 +154,7 @@ func (c command) SQL() string {
 // subject is the name without quotes.
 func (c command) subject() string {
 	var name strings.Builder
-	for _, t := range scan(c.name).tokens {
+	for _, t := range scan(c.name).Tokens {
 		name.WriteString(t.Value())
 	}
 	return name.String()
@@ -167,7 +167,7 @@ var keywords = strings.Fields(`AFTER ALIAS AND AS BY CHECK CODEC COLUMN COMMENT 
 // meaning is equal for commands that differ only in spacing, quoting, the case of keywords and their condition.
 func (c command) meaning() string {
 	parts := []string{c.words, c.subject()}
-	for _, t := range scan(c.rest).tokens {
+	for _, t := range scan(c.rest).Tokens {
 		switch upper := strings.ToUpper(t.Text); {
 		case t.Kind == sqltext.Word && slices.Contains(keywords, upper):
 			parts = append(parts, upper)
@@ -198,12 +198,12 @@ func (c command) withoutStorage() (rest string, ttl bool) {
 	var kept []sqltext.Token
 	var previous sqltext.Token
 	dropping := false
-	for p := scan(c.rest); len(p.tokens) > 0; {
-		t := p.next()
+	for p := scan(c.rest); len(p.Tokens) > 0; {
+		t := p.Next()
 		// Where an operand is due, these words are names of columns.
 		operand := previous.Kind == sqltext.Symbol && previous.Text != "" && !previous.Is(")") && !previous.Is("]") ||
 			slices.ContainsFunc([]string{"DEFAULT", "MATERIALIZED", "ALIAS", "AFTER", "TO", "AND", "OR", "NOT"}, previous.Is)
-		switch following := p.peek(0); {
+		switch following := p.Peek(0); {
 		case t.Depth > 0 || operand:
 		case t.Is("TTL"):
 			dropping, ttl = true, true
@@ -229,8 +229,8 @@ func (c command) undo() (_ []command, known bool) {
 		sql = "DROP " + what + " " + c.name
 	case c.words == "RENAME COLUMN":
 		to := scan(c.rest)
-		to.take("TO")
-		sql = c.words + " " + to.rest() + " TO " + c.name
+		to.Take("TO")
+		sql = c.words + " " + oneLine(to.Tokens) + " TO " + c.name
 	default:
 		return nil, c.words == "MATERIALIZE"
 	}

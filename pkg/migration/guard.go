@@ -29,20 +29,20 @@ func (s scope) guard(c check) (func(state.Layout) bool, error) {
 	if c.sql == "" {
 		return nil, errors.New("the precondition is no sql-check with an expected result and a query")
 	}
-	g := guardReader{cursor: scan(c.sql), scope: s}
-	counts := g.take("SELECT count ( )", "SELECT count ( * )", "SELECT count ( 1 )")
-	if g.take("AS") {
-		g.next()
+	g := guardReader{Cursor: scan(c.sql), scope: s}
+	counts := g.Take("SELECT count ( )", "SELECT count ( * )", "SELECT count ( 1 )")
+	if g.Take("AS") {
+		g.Next()
 	}
-	from := g.take("FROM")
-	if source := g.table(); !counts || !from || source.database != "system" || source.name != "tables" || !g.take("WHERE") {
+	from := g.Take("FROM")
+	if source := g.Table(); !counts || !from || source.Database != "system" || source.Name != "tables" || !g.Take("WHERE") {
 		return nil, errors.New("the guard does not count rows of system.tables, the only place that shows the layout")
 	}
-	if len(g.tokens) > maxGuardTokens {
+	if len(g.Tokens) > maxGuardTokens {
 		return nil, fmt.Errorf("the guard is longer than the limit of %d tokens", maxGuardTokens)
 	}
 	where := g.or()
-	if len(g.tokens) > 0 {
+	if len(g.Tokens) > 0 {
 		g.stuck()
 	}
 	if g.err != nil {
@@ -73,24 +73,24 @@ func (s scope) guard(c check) (func(state.Layout) bool, error) {
 
 // guardReader turns a WHERE clause into a condition. The condition is valid only while err is nil.
 type guardReader struct {
-	*cursor
+	*sqltext.Cursor
 	scope scope
 	err   error
 }
 
 func (g *guardReader) fail(err error) {
-	if g.tokens = nil; g.err == nil {
+	if g.Tokens = nil; g.err == nil {
 		g.err = err
 	}
 }
 
 func (g *guardReader) stuck() {
-	g.fail(fmt.Errorf("the guard cannot be worked out from %.40q on: compare database, name and engine by =, != or IN", g.rest()))
+	g.fail(fmt.Errorf("the guard cannot be worked out from %.40q on: compare database, name and engine by =, != or IN", oneLine(g.Tokens)))
 }
 
 func (g *guardReader) or() condition {
 	left := g.and()
-	if !g.take("OR") {
+	if !g.Take("OR") {
 		return left
 	}
 	right := g.or()
@@ -99,7 +99,7 @@ func (g *guardReader) or() condition {
 
 func (g *guardReader) and() condition {
 	left := g.term()
-	if !g.take("AND") {
+	if !g.Take("AND") {
 		return left
 	}
 	right := g.and()
@@ -107,32 +107,32 @@ func (g *guardReader) and() condition {
 }
 
 func (g *guardReader) term() condition {
-	if g.take("NOT") {
+	if g.Take("NOT") {
 		inner := g.term()
 		return func(r row) bool { return !inner(r) }
 	}
-	if g.take("(") {
+	if g.Take("(") {
 		inner := g.or()
-		if !g.take(")") {
+		if !g.Take(")") {
 			g.stuck()
 		}
 		return inner
 	}
-	column := g.peek(0).Value()
+	column := g.Peek(0).Value()
 	if !slices.Contains([]string{"database", "name", "table", "engine"}, column) {
 		g.stuck()
 	}
-	g.next()
-	negated := g.take("! =", "< >", "NOT IN")
-	if !negated && !g.take("= =", "=", "IN") {
+	g.Next()
+	negated := g.Take("! =", "< >", "NOT IN")
+	if !negated && !g.Take("= =", "=", "IN") {
 		g.stuck()
 	}
-	listed := g.take("(")
+	listed := g.Take("(")
 	values := []condition{g.equals(column)}
-	for listed && g.take(",") {
+	for listed && g.Take(",") {
 		values = append(values, g.equals(column))
 	}
-	if listed && !g.take(")") {
+	if listed && !g.Take(")") {
 		g.stuck()
 	}
 	return func(r row) bool {
@@ -143,13 +143,13 @@ func (g *guardReader) term() condition {
 // equals reads one value of a column.
 func (g *guardReader) equals(column string) condition {
 	here := func(r row) bool { return !r.elsewhere }
-	if column == "database" && g.take("currentDatabase ( )") {
+	if column == "database" && g.Take("currentDatabase ( )") {
 		return here
 	}
-	if g.peek(0).Kind != sqltext.Literal {
+	if g.Peek(0).Kind != sqltext.Literal {
 		g.stuck()
 	}
-	switch value := g.next().Value(); column {
+	switch value := g.Next().Value(); column {
 	case "database":
 		if spelled := g.scope.Migrations.Database; spelled != "" && value != spelled && value != g.scope.Database {
 			g.fail(fmt.Errorf("the guard looks in the database %.80q, and the plan's migrations.database is %q", value, spelled))

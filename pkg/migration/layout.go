@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"orchestrate/pkg/plan"
+	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
 )
 
@@ -50,14 +51,14 @@ func (s scope) inDatabase(name string) bool {
 }
 
 // owns reports whether a table may be one of the plan's.
-func (s scope) owns(t tableName) bool {
-	return s.inDatabase(t.database) && (slices.Contains(s.names(), t.name) || property.MatchString(t.name))
+func (s scope) owns(t sqltext.TableName) bool {
+	return s.inDatabase(t.Database) && (slices.Contains(s.names(), t.Name) || property.MatchString(t.Name))
 }
 
 // changes keeps the statements that depend on the layout. An INSERT into the live name works in all of them.
 func (s scope) changes(statements []statement) []statement {
 	return slices.DeleteFunc(slices.Clone(statements), func(st statement) bool {
-		return !slices.ContainsFunc(st.targets, s.owns) || st.verb == "INSERT" && st.targets[0].name == s.Tables.Live
+		return !slices.ContainsFunc(st.targets, s.owns) || st.verb == "INSERT" && st.targets[0].Name == s.Tables.Live
 	})
 }
 

@@ -72,7 +72,7 @@ func (l *linter) add(code Code, line int, fix, format string, args ...any) {
 func lint(s scope, f *file) *linter {
 	l := &linter{scope: s, path: f.path, findings: f.malformed}
 	for _, st := range s.changes(f.stray) {
-		l.add(Unguarded, st.line, useChange, "this statement changes %s outside any changeset", st.targets[0].name)
+		l.add(Unguarded, st.line, useChange, "this statement changes %s outside any changeset", st.targets[0].Name)
 	}
 	var forward, rollback []branch
 	for _, c := range f.changesets {
@@ -105,7 +105,7 @@ func lint(s scope, f *file) *linter {
 
 // statement applies the rules that hold in every layout.
 func (l *linter) statement(st statement) {
-	if name := st.targets[0].name; property.MatchString(name) {
+	if name := st.targets[0].Name; property.MatchString(name) {
 		l.add(Malformed, st.line, "Write the name out, or define it with `--property`.", "the table %.80s may be one of the plan's", name)
 	}
 	switch {
@@ -130,7 +130,7 @@ func (l *linter) statement(st statement) {
 // guards returns whether a changeset runs in a layout, or nil if that cannot be told.
 func (l *linter) guards(c *changeset, first statement) func(state.Layout) bool {
 	if len(c.checks) == 0 {
-		l.add(Unguarded, first.line, useChange, "changeset %.80q changes %s and has no precondition of its own", c.id, first.targets[0].name)
+		l.add(Unguarded, first.line, useChange, "changeset %.80q changes %s and has no precondition of its own", c.id, first.targets[0].Name)
 		return nil
 	}
 	line := max(c.optionsLine, c.line)

@@ -1,7 +1,6 @@
 package migration
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +14,8 @@ type statement struct {
 	// verb is ALTER, INSERT and so on. It is empty for a statement that changes no table.
 	verb string
 	// targets are the tables that it changes, and model is the one that a CREATE copies.
-	targets []tableName
-	model   *tableName
+	targets []sqltext.TableName
+	model   *sqltext.TableName
 	// cluster is what follows ON CLUSTER.
 	cluster  string
 	commands []command
@@ -24,24 +23,9 @@ type statement struct {
 	settings string
 }
 
-type tableName struct {
-	database, name string
-	start, end     int // in the statement's SQL
-}
-
-// cursor reads tokens of sql from the front.
-type cursor struct {
-	sql    string
-	tokens []sqltext.Token
-}
-
-// oddSpace is what ClickHouse skips beyond ASCII space. It comes with text pasted from a web page.
-var oddSpace = regexp.MustCompile(`[\x{85}\x{A0}\x{2000}-\x{200D}\x{2028}\x{2029}\x{202F}\x{205F}\x{2060}\x{3000}]`)
-
 // scan makes each Liquibase property part of a word.
-func scan(sql string) *cursor {
-	masked := oddSpace.ReplaceAllStringFunc(sql, func(s string) string { return strings.Repeat(" ", len(s)) })
-	masked = property.ReplaceAllStringFunc(masked, func(s string) string {
+func scan(sql string) *sqltext.Cursor {
+	masked := property.ReplaceAllStringFunc(sql, func(s string) string {
 		if strings.ContainsAny(s, "'\"`\\") {
 			return s
 		}
@@ -51,38 +35,10 @@ func scan(sql string) *cursor {
 	for i, t := range tokens {
 		tokens[i].Text = sql[t.Start:t.End]
 	}
-	return &cursor{sql, tokens}
+	return &sqltext.Cursor{SQL: sql, Tokens: tokens}
 }
 
-// peek returns a blank token past the end.
-func (c *cursor) peek(ahead int) sqltext.Token {
-	if ahead < len(c.tokens) {
-		return c.tokens[ahead]
-	}
-	return sqltext.Token{Start: len(c.sql), End: len(c.sql)}
-}
-
-func (c *cursor) next() sqltext.Token {
-	t := c.peek(0)
-	c.tokens = c.tokens[min(1, len(c.tokens)):]
-	return t
-}
-
-// take moves past the first of the phrases that comes next.
-func (c *cursor) take(phrases ...string) bool {
-	for _, phrase := range phrases {
-		words := strings.Fields(phrase)
-		if len(words) <= len(c.tokens) && slices.EqualFunc(c.tokens[:len(words)], words, sqltext.Token.Is) {
-			c.tokens = c.tokens[len(words):]
-			return true
-		}
-	}
-	return false
-}
-
-// rest is what is left, on one line and without comments.
-func (c *cursor) rest() string { return oneLine(c.tokens) }
-
+// oneLine spells tokens on one line, without the comments between them.
 func oneLine(tokens []sqltext.Token) string {
 	var out strings.Builder
 	for i, t := range tokens {
@@ -92,15 +48,6 @@ func oneLine(tokens []sqltext.Token) string {
 		out.WriteString(sqltext.Printable(t.Text))
 	}
 	return out.String()
-}
-
-func (c *cursor) table() tableName {
-	first := c.next()
-	if !c.take(".") {
-		return tableName{"", first.Value(), first.Start, first.End}
-	}
-	second := c.next()
-	return tableName{first.Value(), second.Value(), first.Start, second.End}
 }
 
 // statements splits a script whose first line has the given number. An unclosed bracket hides no later statement.
@@ -114,12 +61,12 @@ func statements(script string, line int) []statement {
 			start, counted = -1, start
 		}
 	}
-	for c := scan(script); len(c.tokens) > 0; {
-		if c.take(";", "PARALLEL WITH") {
+	for c := scan(script); len(c.Tokens) > 0; {
+		if c.Take(";", "PARALLEL WITH") {
 			flush()
 			continue
 		}
-		t := c.next()
+		t := c.Next()
 		if end = t.End; start < 0 {
 			start = t.Start
 		}
@@ -130,44 +77,44 @@ func statements(script string, line int) []statement {
 
 func readStatement(sql string, line int) statement {
 	c := scan(sql)
-	s := statement{line: line, sql: sql, verb: strings.ToUpper(c.peek(0).Text)}
+	s := statement{line: line, sql: sql, verb: strings.ToUpper(c.Peek(0).Text)}
 	target := func() {
-		c.take("IF NOT EXISTS", "IF EXISTS")
-		c.take("IF EMPTY")
-		s.targets = append(s.targets, c.table())
-		if c.take("ON CLUSTER") {
-			s.cluster = c.next().Value()
+		c.Take("IF NOT EXISTS", "IF EXISTS")
+		c.Take("IF EMPTY")
+		s.targets = append(s.targets, c.Table())
+		if c.Take("ON CLUSTER") {
+			s.cluster = c.Next().Value()
 		}
 	}
 	switch {
-	case c.take("ALTER TABLE"):
+	case c.Take("ALTER TABLE"):
 		target()
 		s.commands, s.settings = readCommands(c)
-	case c.take("CREATE INDEX", "CREATE UNIQUE INDEX", "DROP INDEX"):
+	case c.Take("CREATE INDEX", "CREATE UNIQUE INDEX", "DROP INDEX"):
 		var index []sqltext.Token
-		for len(c.tokens) > 0 && !c.take("ON") {
-			index = append(index, c.next())
+		for len(c.Tokens) > 0 && !c.Take("ON") {
+			index = append(index, c.Next())
 		}
-		if len(c.tokens) == 0 {
+		if len(c.Tokens) == 0 {
 			return statement{line: line, sql: sql}
 		}
 		target()
 		verb := strings.Replace(s.verb, "CREATE", "ADD", 1)
 		s.verb = "ALTER"
-		s.commands, _ = readCommands(scan(verb + " INDEX " + oneLine(index) + " " + c.rest()))
-	case c.take("INSERT INTO TABLE", "INSERT INTO", "DELETE FROM", "UPDATE", "TRUNCATE TABLE", "TRUNCATE", "OPTIMIZE TABLE"):
+		s.commands, _ = readCommands(scan(verb + " INDEX " + oneLine(index) + " " + oneLine(c.Tokens)))
+	case c.Take("INSERT INTO TABLE", "INSERT INTO", "DELETE FROM", "UPDATE", "TRUNCATE TABLE", "TRUNCATE", "OPTIMIZE TABLE"):
 		target()
-		s.commands = []command{{verb: verb{words: s.verb, reach: rows}, rest: c.rest()}}
-	case c.take("CREATE OR REPLACE", "CREATE", "REPLACE", "ATTACH", "DETACH", "DROP", "UNDROP", "RENAME", "EXCHANGE"):
-		if !c.take("TABLE", "TABLES", "VIEW", "MATERIALIZED VIEW") && s.verb != "RENAME" || c.take("DATABASE", "COLUMN") {
+		s.commands = []command{{verb: verb{words: s.verb, reach: rows}, rest: oneLine(c.Tokens)}}
+	case c.Take("CREATE OR REPLACE", "CREATE", "REPLACE", "ATTACH", "DETACH", "DROP", "UNDROP", "RENAME", "EXCHANGE"):
+		if !c.Take("TABLE", "TABLES", "VIEW", "MATERIALIZED VIEW") && s.verb != "RENAME" || c.Take("DATABASE", "COLUMN") {
 			return statement{line: line, sql: sql}
 		}
 		several := slices.Contains([]string{"RENAME", "EXCHANGE", "DROP", "DETACH"}, s.verb)
-		for target(); several && c.take(",", "TO", "AND"); {
+		for target(); several && c.Take(",", "TO", "AND"); {
 			target()
 		}
-		if c.take("AS", "CLONE AS") && !c.take("SELECT", "WITH", "(") {
-			s.model = new(c.table())
+		if c.Take("AS", "CLONE AS") && !c.Take("SELECT", "WITH", "(") {
+			s.model = new(c.Table())
 		}
 		s.commands = []command{{verb: verb{words: s.verb + " TABLE", reach: structure}}}
 	default:

@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,152 +27,91 @@ func (s site) onCluster() string {
 // SHOW CREATE output, so the database, UUID, cluster and Keeper path that they name are replaced.
 // What cannot be confined (other statements, engines that write elsewhere, table functions) is refused.
 func (s site) confine(statement string) (string, error) {
-	r := rewriter{site: s, sql: statement, tokens: sqltext.Tokens(statement)}
+	r := rewriter{s, &sqltext.Cursor{SQL: statement, Tokens: sqltext.Tokens(statement)}}
 	if err := r.run(); err != nil {
 		return "", err
 	}
-	return r.out.String() + statement[r.copied:], nil
+	return r.Rewritten(), nil
 }
 
 type rewriter struct {
 	site
-	sql    string
-	tokens []sqltext.Token
-	at     int // the next token
-	out    strings.Builder
-	copied int // bytes of sql that out accounts for
+	*sqltext.Cursor
 }
 
-// peek returns a blank token past the end.
-func (r *rewriter) peek(ahead int) sqltext.Token {
-	if i := r.at + ahead; i < len(r.tokens) {
-		return r.tokens[i]
-	}
-	return sqltext.Token{Start: len(r.sql), End: len(r.sql)}
-}
-
-func (r *rewriter) sees(words ...string) bool {
-	for i, word := range words {
-		if !r.peek(i).Is(word) {
-			return false
-		}
-	}
-	return true
-}
-
-func (r *rewriter) skips(words ...string) bool {
-	ok := r.sees(words...)
-	if ok {
-		r.at += len(words)
-	}
-	return ok
-}
-
-// replace puts text in place of the next n tokens.
-func (r *rewriter) replace(n int, text string) {
-	r.out.WriteString(r.sql[r.copied:r.peek(0).Start] + text)
-	r.copied = r.peek(n - 1).End
-	r.at += n
-}
-
-// name returns the table name that comes next, and how many tokens it takes.
-func (r *rewriter) name() (string, int) {
-	if r.peek(1).Is(".") {
-		return r.peek(2).Value(), 3
-	}
-	return r.peek(0).Value(), 1
-}
-
-func (r *rewriter) run() error {
-	if !r.skips("CREATE") {
+func (r rewriter) run() error {
+	if !r.Take("CREATE OR REPLACE", "CREATE") {
 		return errors.New("only CREATE TABLE, CREATE VIEW and CREATE MATERIALIZED VIEW are allowed")
 	}
-	r.skips("OR", "REPLACE")
-	needsEngine := r.skips("TABLE")
-	if !needsEngine && !r.skips("VIEW") && !r.skips("MATERIALIZED", "VIEW") {
+	needsEngine := r.Take("TABLE")
+	if !needsEngine && !r.Take("VIEW", "MATERIALIZED VIEW") {
 		return errors.New("only tables, views and materialized views can be created")
 	}
-	r.skips("IF", "NOT", "EXISTS")
-	created, n := r.name()
-	r.replace(n, sqltext.Table(r.database, created)+r.onCluster())
-	for inQuery := false; r.at < len(r.tokens); {
-		header := !inQuery && r.peek(0).Depth == 0
+	r.Take("IF NOT EXISTS")
+	created := r.Table()
+	r.Replace(created.Start, sqltext.Table(r.database, created.Name)+r.onCluster())
+	for inQuery := false; len(r.Tokens) > 0; {
+		header := !inQuery && r.Peek(0).Depth == 0
 		var err error
 		switch {
-		case header && r.sees("UUID") && r.peek(1).Kind == sqltext.Literal:
-			r.replace(2, "")
-		case header && r.sees("ON", "CLUSTER"):
-			r.replace(3, "")
-		case header && r.sees("TO", "INNER", "UUID"):
-			r.replace(4, "")
-		case header && r.sees("TO") && r.peek(2).Kind != sqltext.Literal: // not TO DISK 'name'
-			r.at++
-			target, n := r.name()
-			r.replace(n, sqltext.Table(r.database, target))
-		case header && r.skips("ENGINE"):
-			needsEngine, err = false, r.engine(created)
-		case header && (r.sees("REFRESH") || r.sees("disk", "=", "disk")):
+		case header && r.DropPlacement():
+		case header && r.Peek(2).Kind != sqltext.Literal && r.Take("TO"): // not TO DISK 'name'
+			target := r.Table()
+			r.Replace(target.Start, sqltext.Table(r.database, target.Name))
+		case header && r.Take("ENGINE =", "ENGINE"):
+			needsEngine, err = false, r.engine(created.Name)
+		case header && r.Sees("REFRESH", "disk = disk"):
 			err = errors.New("refreshable views and disks defined in place are not allowed")
-		case header && r.skips("AS"):
-			if inQuery = r.sees("SELECT") || r.sees("WITH") || r.sees("("); !inQuery {
+		case header && r.Take("AS"):
+			if inQuery = r.Sees("SELECT", "WITH", "("); !inQuery {
 				err = r.source()
 			}
-		case r.skips("ARRAY", "JOIN"), r.skips("DISTINCT", "FROM"):
-		case inQuery && (r.skips("FROM") || r.skips("JOIN")):
+		case r.Take("ARRAY JOIN", "DISTINCT FROM"):
+		case inQuery && r.Take("FROM", "JOIN"):
 			err = r.source()
 		default:
-			r.at++
+			r.Next()
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if needsEngine {
-		return fmt.Errorf("table %q needs an ENGINE of its own", created)
+		return fmt.Errorf("table %q needs an ENGINE of its own", created.Name)
 	}
 	return nil
 }
 
 // source confines a table that is read.
-func (r *rewriter) source() error {
-	for r.skips("(") {
+func (r rewriter) source() error {
+	for r.Take("(") {
 	}
-	if r.sees("SELECT") || r.sees("WITH") {
-		return nil
-	}
-	if r.peek(1).Is("(") {
-		return fmt.Errorf("the table function %q is not allowed", r.peek(0).Value())
-	}
-	if name, n := r.name(); n > 1 {
-		r.replace(n, sqltext.Table(r.database, name))
+	switch {
+	case r.Sees("SELECT", "WITH"):
+	case r.Peek(1).Is("("):
+		return fmt.Errorf("the table function %q is not allowed", r.Peek(0).Value())
+	case r.Peek(1).Is("."):
+		table := r.Table()
+		r.Replace(table.Start, sqltext.Table(r.database, table.Name))
 	}
 	return nil
 }
 
 // engine makes an engine replicated, under a path of the site's, or not replicated, as the site needs.
-func (r *rewriter) engine(table string) error {
-	r.skips("=")
-	family := strings.TrimPrefix(strings.TrimPrefix(r.peek(0).Value(), "Replicated"), "Shared")
+func (r rewriter) engine(table string) error {
+	start := r.Peek(0).Start
+	family, args := r.Engine()
 	if family == "Null" || family == "Memory" {
 		return nil
 	}
 	if !strings.HasSuffix(family, "MergeTree") {
 		return fmt.Errorf("the engine %q is not allowed: use one of the MergeTree family, Null or Memory", family)
 	}
-	n := 1
-	var args []string
-	if r.peek(1).Is("(") {
-		_, inside, _ := sqltext.Call(r.sql[r.peek(0).Start:])
-		args, n = sqltext.Split(inside), 3+len(sqltext.Tokens(inside))
-	}
-	if family != r.peek(0).Value() && len(args) >= 2 && sqltext.Tokens(cmp.Or(args[0], "x"))[0].Kind == sqltext.Literal {
-		args = args[2:]
-	}
 	if r.cluster != "" {
 		family = "Replicated" + family
 		// Hex, since a table's name may hold slashes or braces.
 		args = slices.Insert(args, 0, sqltext.String(fmt.Sprintf("%s/%x/{shard}", r.keeperPath, table)), "'{replica}'")
 	}
-	r.replace(n, family+"("+commas(args)+")")
+	r.Replace(start, family+"("+commas(args)+")")
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Kind classifies a token.
@@ -58,13 +59,19 @@ func (t Token) Value() string {
 }
 
 // Tokens splits SQL into tokens and drops spaces and comments. It accepts any
-// input: an unclosed quote or comment runs to the end.
+// input: an unclosed quote or comment runs to the end. Comments nest, as on the
+// server, unless that leaves one open: a migration tool strips /* db/*.sql */ itself.
 func Tokens(sql string) []Token {
 	var tokens []Token
-	depth := 0
+	depth, nesting := 0, true
 	for at := 0; at < len(sql); {
 		rest := sql[at:]
-		if n := blank(rest); n > 0 {
+		n := blank(rest)
+		if nesting && strings.HasPrefix(rest, "/*") {
+			whole := nested(rest)
+			n, nesting = max(n, whole), whole > 0
+		}
+		if n > 0 {
 			at += n
 			continue
 		}
@@ -92,12 +99,38 @@ func blank(s string) int {
 	switch {
 	case s[0] <= ' ':
 		return 1
-	case strings.HasPrefix(s, "\uFEFF"):
-		return len("\uFEFF")
-	case strings.HasPrefix(s, "--"), strings.HasPrefix(s, "# "):
+	case strings.HasPrefix(s, "--"), strings.HasPrefix(s, "//"), strings.HasPrefix(s, "# "), strings.HasPrefix(s, "#!"):
 		return through(1, "\n")
 	case strings.HasPrefix(s, "/*"):
 		return through(2, "*/")
+	}
+	return oddSpace(s)
+}
+
+// oddSpaces are what the server skips beyond ASCII. They come with text pasted from a web page.
+const oddSpaces = "\u0085\u00A0\u180E\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u200B\u200C\u200D" +
+	"\u2028\u2029\u202F\u205F\u2060\u3000\uFEFF"
+
+// oddSpace measures the one of oddSpaces at the start of s.
+func oddSpace(s string) int {
+	if r, size := utf8.DecodeRuneInString(s); size > 1 && strings.ContainsRune(oddSpaces, r) {
+		return size
+	}
+	return 0
+}
+
+// nested measures the block comment at the start of s, with those inside it. It is 0 if one stays open.
+func nested(s string) int {
+	open := 0
+	for i := 0; i+1 < len(s); i++ {
+		switch s[i : i+2] {
+		case "/*":
+			open, i = open+1, i+1
+		case "*/":
+			if open, i = open-1, i+1; open == 0 {
+				return i + 1
+			}
+		}
 	}
 	return 0
 }
@@ -118,7 +151,7 @@ func next(s string) (Kind, int) {
 		}
 		return Quoted, min(n+1, len(s))
 	case isWord(c):
-		for n < len(s) && isWord(s[n]) {
+		for n < len(s) && isWord(s[n]) && oddSpace(s[n:]) == 0 {
 			n++
 		}
 		if c >= '0' && c <= '9' {

@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,15 @@ func FuzzTokensLieInOrderWithinTheText(f *testing.F) {
 		if !Same(sql, sql) || Substitute(sql, func(string) string { return "" }) != sql {
 			t.Errorf("%q is not itself", sql)
 		}
+		c := Cursor{SQL: sql, Tokens: Tokens(sql)}
+		for len(c.Tokens) > 0 {
+			c.Engine()
+			name := c.Table()
+			c.Replace(name.Start, sql[name.Start:name.End])
+		}
+		if c.Rewritten() != sql {
+			t.Errorf("%q is rewritten as %q", sql, c.Rewritten())
+		}
 		for _, piece := range slices.Concat(Statements(sql), Elements(sql)) {
 			if piece == "" || !strings.Contains(sql, piece) {
 				t.Errorf("%q is no piece of %q", piece, sql)
@@ -52,6 +62,9 @@ func FuzzTokensLieInOrderWithinTheText(f *testing.F) {
 func TestSplittingRespectsQuotesBracketsAndComments(t *testing.T) {
 	for _, c := range []struct{ got, want []string }{
 		{Statements("\uFEFFa ';' -- b;\r\n; /* ; */ ;c(;)"), []string{"a ';'", "c(;)"}},
+		{Statements("/* /* a; */ b; */ c // it's; d\n; #! e;\nf"), []string{"c", "f"}},
+		{Statements("/* db/*.sql */ a; /* b; */ c"), []string{"a", "c"}},
+		{Names("f(a,\u00a0b\u200b+ é)"), []string{"a", "b", "é"}},
 		{Elements("tuple(a, f(b, c), `d,e`)"), []string{"a", "f(b, c)", "`d,e`"}},
 		{Elements("(a + b) * c, d"), []string{"(a + b) * c", "d"}},
 		{Elements("tuple()"), nil},
@@ -59,6 +72,22 @@ func TestSplittingRespectsQuotesBracketsAndComments(t *testing.T) {
 	} {
 		if !slices.Equal(c.got, c.want) {
 			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}
+
+func TestEnginesAreReadWithoutReplication(t *testing.T) {
+	for sql, want := range map[string]string{
+		"MergeTree ORDER BY k":                                   "MergeTree [] ORDER",
+		"SharedMergeTree() ORDER BY k":                           "MergeTree [] ORDER",
+		"ReplicatedReplacingMergeTree('/a)', '{r}', v) ORDER BY": "ReplacingMergeTree [v] ORDER",
+		"ReplicatedReplacingMergeTree(v, gone) ORDER BY":         "ReplacingMergeTree [v gone] ORDER",
+		"Distributed('c', 'd', f(a, b)":                          "Distributed ['c' 'd' f(a, b)] ",
+	} {
+		c := Cursor{SQL: sql, Tokens: Tokens(sql)}
+		family, args := c.Engine()
+		if got := fmt.Sprintf("%s %s %s", family, args, c.Next().Text); got != want {
+			t.Errorf("%s: got %q, want %q", sql, got, want)
 		}
 	}
 }
