@@ -23,7 +23,7 @@ type ChangeOptions struct {
 	Rollback string
 }
 
-// maxAlterBytes keeps the seven copies of a change and of its rollback within MaxFileBytes.
+// maxAlterBytes keeps the seven copies of a change and of its rollback within plan.MaxFileBytes.
 const maxAlterBytes = 16 << 10
 
 var (

@@ -12,20 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/plan"
 )
 
-// Limits on a changelog. Past either it is refused.
-const (
-	// MaxFileBytes bounds each file.
-	MaxFileBytes = 1 << 20
-	// MaxEntries bounds the files and folders under the directory.
-	MaxEntries = 10_000
-)
+// maxEntries bounds the files and folders under the directory.
+const maxEntries = 10_000
 
 // changelog is a directory of migrations, in the order of Liquibase's includeAll: by path.
 type changelog struct {
@@ -52,8 +44,8 @@ func open(p *plan.Plan, dir, baseline string) (*changelog, error) {
 	var names []string
 	entries := 0
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if entries++; entries > MaxEntries {
-			return fmt.Errorf("it has more than the limit of %d entries", MaxEntries)
+		if entries++; entries > maxEntries {
+			return fmt.Errorf("it has more than the limit of %d entries", maxEntries)
 		}
 		if err == nil && !entry.IsDir() && (isSQL(name) || otherFormat.MatchString(entry.Name())) {
 			names = append(names, name)
@@ -127,20 +119,10 @@ func (c *changelog) early(name string) Finding {
 		Fix:     "Give it the next number, with as many digits as the others."}
 }
 
-// decode returns UTF-8 with LF line ends and no byte order mark.
 func decode(name string, source io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(source, MaxFileBytes+1))
-	if len(data) > MaxFileBytes {
-		return "", fault.Usage.Errorf("%q is larger than the limit of %s. Split it", name, plan.Size(MaxFileBytes))
-	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	text, err := plan.ReadText(source)
 	if err != nil {
-		return "", fault.Usage.Errorf("%q: %w", name, err)
+		return "", fault.Usage.Errorf("cannot read the migration %q: %w", name, err)
 	}
-	if slices.Contains(data, 0) {
-		return "", fault.Usage.Errorf("%q holds NUL bytes, as UTF-16 without a byte order mark does. Save it as UTF-8", name)
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+	return text, nil
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"orchestrate/pkg/fault"
+	"orchestrate/pkg/plan"
 )
 
 func places(r Report) (found []string) {
@@ -175,7 +176,7 @@ func TestAScanThatChecksNothingFails(t *testing.T) {
 		`"00011" is not in`:   {"traces", examples, "00011"},
 		"nothing to check":    {"traces", examples, "000117_add_region_totals.sql"},
 		"fits both":           {"traces", twice, ""},
-		"limit of 1.0 MiB":    {"traces", after(t, strings.Repeat(" ", MaxFileBytes+1)), ""},
+		"limit of 1.0 MiB":    {"traces", after(t, strings.Repeat(" ", plan.MaxFileBytes+1)), ""},
 		"Save it as UTF-8":    {"traces", after(t, "D\x00R\x00O\x00P\x00"), ""},
 		"cannot read the dir": {"traces", "lint.go", ""},
 	} {

@@ -91,8 +91,8 @@ func parse(path, text string, defined properties) *file {
 		return p.file
 	}
 	for i, line := range strings.Split(text, "\n") {
-		if line = p.expand(line); p.added > MaxFileBytes {
-			p.refuse(i+1, "Split the file.", "properties add more than the limit of %s to the file", plan.Size(MaxFileBytes))
+		if line = p.expand(line); p.added > plan.MaxFileBytes {
+			p.refuse(i+1, "Split the file.", "properties add more than the limit of %s to the file", plan.Size(plan.MaxFileBytes))
 			break
 		}
 		forward, rollback := p.line(i+1, line)
@@ -104,7 +104,7 @@ func parse(path, text string, defined properties) *file {
 
 func (p *parser) expand(line string) string {
 	return property.ReplaceAllStringFunc(line, func(name string) string {
-		if p.added += len(p.properties[name]); p.added > MaxFileBytes {
+		if p.added += len(p.properties[name]); p.added > plan.MaxFileBytes {
 			return name
 		}
 		return cmp.Or(p.properties[name], name)

@@ -8,16 +8,6 @@ import (
 	"orchestrate/pkg/sqltext"
 )
 
-// Stage returns the first stage of a kind. Only sql stages can be several.
-func (p *Plan) Stage(kind Kind) (Stage, bool) {
-	for _, s := range p.Stages {
-		if s.Uses == kind {
-			return s, true
-		}
-	}
-	return Stage{}, false
-}
-
 // Content lists, a sorted line each, what decides the rows' content. A cutover
 // can resume only under a plan with the same lines. Ledgers store them, so their
 // wording is part of the ledger's format. `back` is not among them: rows are judged
@@ -39,17 +29,6 @@ func (p *Plan) Content() []string {
 	add("copy template", stage.SQL.Text)
 	slices.Sort(lines)
 	return lines
-}
-
-// Role is a table's name with its key under `tables`.
-type Role struct{ Key, Name string }
-
-// Roles lists the tables.
-func (t Tables) Roles() []Role {
-	return []Role{
-		{"live", t.Live}, {"successor", t.Successor}, {"local", t.Local},
-		{"backup", t.Backup}, {"rollback_backup", t.RollbackBackup},
-	}
 }
 
 // Normalize lays SQL out in one way, so that texts which differ only in comments and

@@ -80,7 +80,11 @@ func (ps *problems) err() error {
 
 // suggest is the fix for a word that is not among the known ones: the likely typo, or else all of them.
 func suggest[S ~string](word S, known []S) string {
-	const longestTypo = 64
+	// These bound the work, and the length of the message.
+	const longestTypo, mostKnown = 64, 50
+	if len(known) > mostKnown {
+		return "check its spelling"
+	}
 	var best S
 	limit := len(word)/4 + 2
 	names := make([]string, len(known))

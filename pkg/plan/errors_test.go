@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -16,7 +17,11 @@ func TestEachFaultHasItsPlaceAndCause(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"", "1:1: the file holds nothing"},
 		{"- a", "1:1: the file holds a list"},
-		{"\xff\x00", "1:1: invalid YAML"},
+		{"a\x00:\x00", ` cannot read the plan "p.yaml": it holds NUL bytes`},
+		{minimal + "# é caf\xe9 x", "8:8: this character is not printable UTF-8"},
+		{minimal + "# \x1b[31m", "8:3: this character is not printable UTF-8"},
+		{minimal + "accept: *gone", "8:9: this alias has no anchor"},
+		{minimal + "pace: {memory: '1,5 GiB'}", `8:16: memory cannot be "1,5 GiB"`},
 		{minimal + "pace:\n\tworkers: 1", "9:1: the line is indented with a tab"},
 		{minimal + "pace:\n  workers: 1\n\tpause: 1s", "10:1: the line is indented with a tab"},
 		{minimal + "cluster: a: b", "8:1: invalid YAML"},
@@ -105,4 +110,13 @@ func TestAllProblemsComeAtOnceEachInItsOwnFile(t *testing.T) {
 		places = append(places, p.At.String())
 	}
 	equal(t, places, []string{"base.yaml:8:8", "p.yaml:2:18", "p.yaml:3:1"})
+}
+
+func TestALongListOfGatesIsNotSearchedOrRepeated(t *testing.T) {
+	gates := []byte("accept: [typo]\ngates:")
+	for i := range 1000 {
+		gates = fmt.Appendf(gates, "\n  gate-%d: {ask: x}", i)
+	}
+	_, err := files{"p.yaml": minimal + string(gates)}.load()
+	equal(t, fmt.Sprint(err), `p.yaml:8:10: gate "typo" is not declared; add it under gates, or: check its spelling`)
 }

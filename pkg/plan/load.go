@@ -4,8 +4,6 @@ import (
 	"cmp"
 	_ "embed"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,16 +13,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on a plan. Each is far above what a person writes, and low enough
 // that a file past it is refused at once.
 const (
-	// MaxFileBytes bounds each plan file and each template.
-	MaxFileBytes = 1 << 20
 	// MaxTotalBytes bounds all the text of a plan: bases, templates and each use of an alias.
 	MaxTotalBytes = 8 << 20
 	// MaxValues bounds the keys and values, with aliases expanded.
@@ -134,29 +127,16 @@ func beside(n node) string {
 	return path.Join(path.Dir(filepath.ToSlash(n.at.File)), filepath.ToSlash(n.text))
 }
 
-// read returns a file as UTF-8 with LF line ends and no byte order mark.
-func (l *loader) read(name string) (string, error) {
-	data, err := l.readBytes(name)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	if err != nil {
-		return "", err
-	}
-	if len(data) > MaxFileBytes {
-		return "", fmt.Errorf("it is larger than the limit of %s", Size(MaxFileBytes))
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err
-}
-
-func (l *loader) readBytes(name string) ([]byte, error) {
+func (l *loader) read(name string) (text string, err error) {
 	file, err := l.open(name)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		defer file.Close()
+		text, err = ReadText(file)
 	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // the caller names the file
+	}
+	return text, err
 }
 
 // spend counts one value against the limits. After the first refusal it refuses all, in silence.

@@ -3,10 +3,7 @@ package plan
 import (
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -36,42 +33,6 @@ func (l *loader) parse(file, text string) (node, bool) {
 		l.add(root.at, "a plan is a map that starts with `version: 1`; `orchestrate init` writes one", "the file holds %s", root.shape)
 	}
 	return root, len(l.problems) == before
-}
-
-var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	// fromZero matches the complaints whose lines the parser counts from 0.
-	fromZero = regexp.MustCompile(`^did not find expected (key|node content|',' or|'-'|<document)`)
-)
-
-// syntaxError places the parser's complaint. The parser gives no column, and for
-// a tab it names the line where the enclosing value began.
-func (l *loader) syntaxError(file, text string, err error) {
-	match := yamlError.FindStringSubmatch(err.Error())
-	number, _ := strconv.Atoi(match[1])
-	if fromZero.MatchString(match[2]) {
-		number++
-	}
-	lines := strings.Split(text, "\n")
-	number = min(max(number, 1), len(lines))
-	indent := func(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-	if strings.Contains(match[2], "tab character") || strings.Contains(match[2], "cannot start any token") {
-		for i := number - 1; i < len(lines); i++ {
-			if tab := strings.IndexByte(indent(lines[i]), '\t'); tab >= 0 {
-				l.add(Position{file, i + 1, tab + 1}, "YAML allows only spaces there", "the line is indented with a tab")
-				return
-			}
-		}
-	}
-	for i := max(number-2, 0); i < number; i++ {
-		if before, _, found := strings.Cut(lines[i], "\u00a0"); found {
-			l.add(Position{file, i + 1, utf8.RuneCountInString(before) + 1}, "replace it with a plain space", "invalid YAML at a no-break space: %s", match[2])
-			return
-		}
-	}
-	l.add(Position{file, number, len(indent(lines[number-1])) + 1},
-		"from this line on, check the indentation, and quote any value that holds `: ` or `?`, or starts with a symbol",
-		"invalid YAML: %s", match[2])
 }
 
 // expand resolves aliases and merge keys, within the limits.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/dustin/go-humanize"
 )
@@ -12,11 +13,14 @@ type Size uint64
 // String rounds the size for people to read.
 func (s Size) String() string { return humanize.IBytes(uint64(s)) }
 
+// decimalComma matches a comma that separates no thousands. The parser drops it, and would read 1,5 GiB as 15.
+var decimalComma = regexp.MustCompile(`,(\d{0,2}(\D|$)|\d{4})`)
+
 // Set parses text, which makes *Size a command-line flag.
 func (s *Size) Set(text string) error {
 	bytes, err := humanize.ParseBytes(text)
-	if err != nil {
-		return fmt.Errorf("%q is not a size such as 512MiB or 4GiB", text)
+	if err != nil || decimalComma.MatchString(text) {
+		return fmt.Errorf("%q is not a size such as 512MiB or 1.5GiB", text)
 	}
 	*s = Size(bytes)
 	return nil

@@ -1,6 +1,62 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
+
+// Kind is what a stage does.
+type Kind string
+
+// The kinds of stage.
+const (
+	Copy     Kind = "copy"
+	CatchUp  Kind = "catch-up"
+	Verify   Kind = "verify"
+	Exchange Kind = "exchange"
+	Wrap     Kind = "wrap"
+	SQL      Kind = "sql"
+)
+
+// Kinds lists every kind of stage, in the order in which they run. An sql stage has no fixed place.
+var Kinds = []Kind{Copy, CatchUp, Verify, Exchange, Wrap, SQL}
+
+// Stage is one step of `apply`.
+type Stage struct {
+	// Name is what --until takes.
+	Name string `yaml:"name"`
+	// Uses is what the stage does.
+	Uses Kind `yaml:"uses"`
+	// SQL is the statements of an sql stage, or replaces the INSERT of a copy stage.
+	SQL Template `yaml:"sql,omitempty"`
+	// With holds the options of the stage's kind.
+	With Options `yaml:"with,omitempty"`
+	Step `yaml:",inline"`
+
+	At Position `yaml:"-"`
+}
+
+// Options tune a stage. Each belongs to one kind.
+type Options struct {
+	// RepairBudget (verify) is the percentage of rows that may need repair. Default: 10.
+	RepairBudget float64 `yaml:"repair_budget,omitempty"`
+	// Mirror (exchange) copies inserts to the successor in the last seconds. Default: true.
+	Mirror *bool `yaml:"mirror,omitempty"`
+	// DrainTimeout (exchange) is how long to wait for inserts older than the mirror. Default: 1m.
+	DrainTimeout time.Duration `yaml:"drain_timeout,omitempty"`
+	// ShardingKey (wrap) is the Distributed table's sharding expression.
+	ShardingKey string `yaml:"sharding_key,omitempty"`
+}
+
+// Stage returns the first stage of a kind. Only sql stages can be several.
+func (p *Plan) Stage(kind Kind) (Stage, bool) {
+	for _, s := range p.Stages {
+		if s.Uses == kind {
+			return s, true
+		}
+	}
+	return Stage{}, false
+}
 
 const stageOrder = "the order is copy, catch-up (optional), verify, exchange, wrap (optional)"
 
@@ -8,13 +64,13 @@ const stageOrder = "the order is copy, catch-up (optional), verify, exchange, wr
 var optionOf = map[string]Kind{"repair_budget": Verify, "mirror": Exchange, "drain_timeout": Exchange, "sharding_key": Wrap}
 
 // stages refuses any list of stages under which an exchange could lose rows.
-func (l *loader) stages(p *Plan, n node) {
+func (l *loader) stages(p *Plan, gates []string, n node) {
 	names, kinds := map[string]bool{}, map[Kind]bool{}
 	var latest Kind
 	typo := false
 	for i, s := range p.Stages {
 		l.name(s.At, "stage", s.Name)
-		l.step(p, s.Step, n.children[i])
+		l.step(gates, s.Step, n.children[i])
 		if names[s.Name] {
 			l.add(s.At, "rename one", "two stages are named %q", s.Name)
 		}
