@@ -65,10 +65,10 @@ func Change(p *plan.Plan, alter string, opts ChangeOptions) (string, error) {
 		present string
 		absent  []string
 	}{
-		{layouts[0], "Before the exchange: the live table and its successor.", t.Successor, []string{t.Local}},
-		{layouts[1], "Exchanged and not wrapped: the live table alone.", "", []string{t.Successor, t.Local, t.RollbackBackup}},
-		{layouts[2], "Wrapped: the local table, and the Distributed table if columns change.", t.Local, nil},
-		{layouts[3], "Rolled back: the live table, and the parked one that becomes the successor again.", t.RollbackBackup, []string{t.Successor, t.Local}},
+		{original, "Before the exchange: the live table and its successor.", t.Successor, []string{t.Local}},
+		{exchanged, "Exchanged and not wrapped: the live table alone.", "", []string{t.Successor, t.Local, t.RollbackBackup}},
+		{wrapped, "Wrapped: the local table, and the Distributed table if columns change.", t.Local, nil},
+		{rolledBack, "Rolled back: the live table, and the parked one that becomes the successor again.", t.RollbackBackup, []string{t.Successor, t.Local}},
 	} {
 		fmt.Fprintf(&out, "\n--changeset %s:%s_%s\n--comment: %s\n--preconditions onFail:MARK_RAN onError:HALT\n",
 			author, id, strings.ReplaceAll(string(b.layout.State()), "-", "_"), b.about)

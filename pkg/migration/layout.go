@@ -9,16 +9,18 @@ import (
 	"orchestrate/pkg/state"
 )
 
-// layouts are those in which an install can rest. By the names of its tables there are three: before
-// the exchange, after it and wrapped. The rest differ from these in a parked table, which a guard can see too.
-var layouts = []state.Layout{
-	{Live: state.Old, Successor: state.New},
-	{Live: state.New, Backup: state.Old},
-	{Live: state.Wrapper, Local: state.New, Backup: state.Old},
-	{Live: state.Old, RollbackBackup: state.New},
-	{Live: state.New},
-	{Live: state.Wrapper, Local: state.New},
-}
+// The layouts in which an install can rest. By the names of its tables there are three: before the
+// exchange, after it and wrapped. The rest differ from these in a parked table, which a guard can see too.
+var (
+	original         = state.Layout{Live: state.Old, Successor: state.New}
+	exchanged        = state.Layout{Live: state.New, Backup: state.Old}
+	wrapped          = state.Layout{Live: state.Wrapper, Local: state.New, Backup: state.Old}
+	rolledBack       = state.Layout{Live: state.Old, RollbackBackup: state.New}
+	finalized        = state.Layout{Live: state.New}
+	finalizedWrapped = state.Layout{Live: state.Wrapper, Local: state.New}
+
+	layouts = []state.Layout{original, exchanged, wrapped, rolledBack, finalized, finalizedWrapped}
+)
 
 // table is one of the plan's tables in some layout.
 type table struct {

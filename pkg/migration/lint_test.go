@@ -141,7 +141,7 @@ func TestOnlyChangesToThePlansTablesCount(t *testing.T) {
 		"RENAME DATABASE traces TO b":                                  false,
 	} {
 		r := linted(t, formatted+"--changeset a:b\n"+sql)
-		if got := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Code == Unguarded }); got != changes || r.OK() == changes {
+		if got := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Code == Unguarded }); got != changes || (len(r.Findings) > 0) != changes {
 			t.Errorf("%q:\n%s", sql, r.Text())
 		}
 	}

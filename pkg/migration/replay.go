@@ -25,17 +25,16 @@ type ReplayOptions struct {
 	Baseline string
 	// Properties are values for ${name}, by name. They win over the changelog's own.
 	Properties map[string]string
-	// Sandbox is one to use. Without it Replay starts its own, for which the program must have called sandbox.Main.
-	Sandbox *sandbox.Server
 	// OnDownload is as in sandbox.Options.
 	OnDownload func()
 }
 
 // replayed are the three layouts. Those after the exchange have no backup, which any change leaves behind.
-var replayed = []state.Layout{layouts[0], layouts[4], layouts[5]}
+var replayed = []state.Layout{original, finalized, finalizedWrapped}
 
 // Replay builds the plan's tables in a sandbox, once for each layout, runs the migrations after the
 // baseline on them, and checks what they leave. Statements on other tables are not run.
+// The program must have called sandbox.Main.
 func Replay(ctx context.Context, p *plan.Plan, dir string, opts ReplayOptions) (_ Report, err error) {
 	log, err := open(p, dir, opts.Baseline)
 	if err != nil {
@@ -53,13 +52,11 @@ func Replay(ctx context.Context, p *plan.Plan, dir string, opts ReplayOptions) (
 	if err != nil {
 		return Report{}, err
 	}
-	server := opts.Sandbox
-	if server == nil {
-		if server, err = sandbox.Start(ctx, sandbox.Options{Eager: true, OnDownload: opts.OnDownload}); err != nil {
-			return Report{}, err
-		}
-		defer func() { err = errors.Join(err, server.Close()) }()
+	server, err := sandbox.Start(ctx, sandbox.Options{Eager: true, OnDownload: opts.OnDownload})
+	if err != nil {
+		return Report{}, err
 	}
+	defer func() { err = errors.Join(err, server.Close()) }()
 
 	report := Report{Baseline: log.baseline(), Files: len(later)}
 	findings := log.misplaced()

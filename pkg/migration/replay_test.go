@@ -16,10 +16,10 @@ import (
 )
 
 func replayOf(t *testing.T, p *plan.Plan, dir string) (Report, error) {
-	return Replay(t.Context(), p, dir, ReplayOptions{Baseline: "000114", Sandbox: sandboxtest.Server(t)})
+	return Replay(t.Context(), p, dir, ReplayOptions{Baseline: "000114"})
 }
 
-func TestExamplesReplayInASandboxOfTheirOwn(t *testing.T) {
+func TestExamplesReplay(t *testing.T) {
 	r := must(Replay(t.Context(), shipped(t, "traces"), examples, ReplayOptions{}))(t)
 	expect(t, r, "")
 	var got []string
@@ -100,10 +100,10 @@ func TestTablesComeFromTheChangelogIfItCreatesThem(t *testing.T) {
 func TestChangesAndTheirRollbacksRunInEveryLayout(t *testing.T) {
 	s := scope{odd(t)}
 	origin := must(s.origin([]*file{parse("", oddHistory, properties{})}))(t)
-	for _, layout := range layouts[:4] {
+	for _, layout := range []state.Layout{original, exchanged, wrapped, rolledBack} {
 		r := &replay{scope: s, layout: layout}
 		if layout.RollbackBackup != state.Absent {
-			r.layout = layouts[0]
+			r.layout = original
 		}
 		update := func(f ...*file) {
 			t.Helper()

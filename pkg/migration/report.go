@@ -91,9 +91,6 @@ type Run struct {
 	Skipped []string `json:"skipped"`
 }
 
-// OK reports whether no rule is broken.
-func (r Report) OK() bool { return len(r.Findings) == 0 }
-
 // Text has a line for each finding, in the form that editors and CI annotate, and then a summary.
 func (r Report) Text() string {
 	var out strings.Builder
