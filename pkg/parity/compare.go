@@ -34,7 +34,7 @@ func Storage(p *plan.Plan, old, next *catalog.Table) []Finding {
 	c := &comparison{plan: p, old: old, next: next}
 	for _, code := range []Code{StoragePolicy, TTL} {
 		in := string(code)
-		if was, is := definition(old, in), definition(next, in); !same(was, is) && !Allows(p, in) {
+		if was, is := definition(old, in), definition(next, in); !sqltext.SameKey(was, is) && !Allows(p, in) {
 			c.add(code, in, "Give both the same, "+c.orAllow(in), "%s has the %s %s, and %s has %s", old.Name, in, shown(was), next.Name, shown(is))
 		}
 	}
@@ -95,7 +95,7 @@ func (c *comparison) definitions() {
 				continue
 			}
 			fix := "Define it on both, " + c.orAllow(in)
-			switch i := slices.IndexFunc(theirs, func(o catalog.Definition) bool { return same(untuned(d), untuned(o)) }); {
+			switch i := slices.IndexFunc(theirs, func(o catalog.Definition) bool { return sqltext.SameKey(untuned(d), untuned(o)) }); {
 			case kind == "projection":
 				c.add(ProjectionMissing, d.Name, fix, "%s has no projection like %s of %s: %s", c.next.Name, d.Name, c.old.Name, d.SQL)
 			case i < 0:
@@ -130,29 +130,25 @@ func (c *comparison) dedupKey() {
 
 // copyList judges a plan's own INSERT where it spells out its columns. The stock one takes them from the server.
 func (c *comparison) copyList() {
-	for _, stage := range c.plan.Stages {
-		if stage.Uses != plan.Copy {
-			continue
+	stage, _ := c.plan.Stage(plan.Copy)
+	// A template that does not render is reported by the copy itself.
+	insert, _ := sqltmpl.Scope{Everywhere: func(table string) string { return table }}.Render(stage.SQL.Name, stage.SQL.Text)
+	insert, _, _ = sqltext.Cut(insert, "SELECT")
+	insert, _, _ = sqltext.Cut(insert, "WITH")
+	_, list, _ := sqltext.Call(insert)
+	var listed []string
+	for _, item := range sqltext.Split(list) {
+		name, _ := sqltext.Name(item)
+		listed = append(listed, name)
+		if is, exists := c.next.Column(name); !exists || is.Derived() {
+			c.add(CopyColumns, name, "Remove it from "+stage.SQL.Name, "the copy writes %s, which is no stored column of %s", item, c.next.Name)
 		}
-		// A template that does not render is reported when the plan is validated.
-		insert, _ := sqltmpl.Scope{Everywhere: func(table string) string { return table }}.Render(stage.SQL.Name, stage.SQL.Text)
-		insert, _, _ = sqltext.Cut(insert, "SELECT")
-		insert, _, _ = sqltext.Cut(insert, "WITH")
-		_, list, _ := sqltext.Call(insert)
-		var listed []string
-		for _, item := range sqltext.Split(list) {
-			name, _ := sqltext.Name(item)
-			listed = append(listed, name)
-			if is, exists := c.next.Column(name); !exists || is.Derived() {
-				c.add(CopyColumns, name, "Remove it from "+stage.SQL.Name, "the copy writes %s, which is no stored column of %s", item, c.next.Name)
-			}
-		}
-		for _, is := range c.next.Columns {
-			_, both := c.old.Column(is.Name)
-			if len(listed) > 0 && is.Stored() && (both || c.plan.Columns[is.Name].Forward != "") && !slices.Contains(listed, is.Name) {
-				c.add(CopyColumns, is.Name, "Add it to "+stage.SQL.Name+", or use {{.Columns}} and {{.Values}} there",
-					"the copy leaves out %s, which would take its default", is.Name)
-			}
+	}
+	for _, is := range c.next.Columns {
+		_, both := c.old.Column(is.Name)
+		if len(listed) > 0 && is.Stored() && (both || c.plan.Columns[is.Name].Forward != "") && !slices.Contains(listed, is.Name) {
+			c.add(CopyColumns, is.Name, "Add it to "+stage.SQL.Name+", or use {{.Columns}} and {{.Values}} there",
+				"the copy leaves out %s, which would take its default", is.Name)
 		}
 	}
 }

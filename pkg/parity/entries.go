@@ -15,6 +15,11 @@ func Allows(p *plan.Plan, in string) bool {
 	return slices.ContainsFunc(p.Differences, func(d plan.Difference) bool { return d.In == in })
 }
 
+// Pin returns an entry that allows the tables to differ in something exactly as they do now.
+func Pin(old, next *catalog.Table, in, reason string) plan.Difference {
+	return plan.Difference{In: in, Old: shown(definition(old, in)), New: shown(definition(next, in)), Reason: reason}
+}
+
 // definition is what a table has for the subject of a `differences` entry, or "".
 func definition(t *catalog.Table, in string) string {
 	switch kind, name, _ := strings.Cut(in, " "); kind {
@@ -67,7 +72,7 @@ func (c *comparison) entries() {
 		}
 		// One spelling can give other values on converted columns, and both tables can split versions alike.
 		spelling := strings.HasPrefix(d.In, "expression ") && d.Old == "" && d.New == "" || d.In == plan.CheckSplitVersions
-		if same(was, is) && (!spelling || is == "") {
+		if sqltext.SameKey(was, is) && (!spelling || is == "") {
 			c.add(StaleEntry, d.In, "Remove the entry at "+d.At.String(), "both tables have %s for %s", shown(is), d.In)
 		}
 	}
@@ -75,7 +80,7 @@ func (c *comparison) entries() {
 
 // pinned reports whether a pin, if there is one, is true of a table.
 func (c *comparison) pinned(subject string, at plan.Position, pin, actual string, t *catalog.Table) bool {
-	if pin == "" || same(pin, actual) || sqltext.Same(pin, shown(actual)) {
+	if pin == "" || sqltext.SameKey(pin, actual) || sqltext.Same(pin, shown(actual)) {
 		return true
 	}
 	c.add(WrongPin, subject, "Correct the table, or the entry at "+at.String(), "the plan pins %s in %s as %s, and it is %s", subject, t.Name, pin, shown(actual))

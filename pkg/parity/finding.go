@@ -5,8 +5,8 @@ package parity
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
+	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sqltext"
 )
 
@@ -66,12 +66,5 @@ func (fs *findings) add(code Code, subject, fix, seen string, args ...any) {
 	})
 }
 
-// none is how a plan, and a finding, spell something absent.
-const none = "none"
-
-func shown(definition string) string { return cmp.Or(definition, none) }
-
-// same compares definitions, and keys whether or not they stand in brackets.
-func same(a, b string) bool {
-	return slices.EqualFunc(sqltext.Elements(a), sqltext.Elements(b), sqltext.Same)
-}
+// shown is a definition as a plan pins it, and as a finding spells it.
+func shown(definition string) string { return cmp.Or(definition, plan.Absent) }

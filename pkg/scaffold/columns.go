@@ -8,9 +8,6 @@ import (
 	"orchestrate/pkg/sqltext"
 )
 
-// absent is how a plan pins what a table lacks.
-const absent = "none"
-
 type column struct {
 	Name string
 	plan.Column
@@ -21,7 +18,7 @@ func columns(old, next *catalog.Table) []column {
 	var entries []column
 	for _, was := range old.Columns {
 		if is, kept := next.Column(was.Name); !kept {
-			entries = append(entries, column{was.Name, plan.Column{Old: was.Type, New: absent,
+			entries = append(entries, column{was.Name, plan.Column{Old: was.Type, New: plan.Absent,
 				Reason: "TODO the successor lacks this column. Add it there, or say why readers can do without it."}})
 		} else if is.Type != was.Type {
 			entries = append(entries, column{was.Name, convert(was, is)})
@@ -31,7 +28,7 @@ func columns(old, next *catalog.Table) []column {
 	}
 	for _, is := range next.Columns {
 		if _, existed := old.Column(is.Name); !existed {
-			entries = append(entries, column{is.Name, plan.Column{Old: absent, New: is.Type,
+			entries = append(entries, column{is.Name, plan.Column{Old: plan.Absent, New: is.Type,
 				Reason: "Only the successor has it. Copied rows take its default."}})
 		}
 	}

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"context"
 
 	"orchestrate/pkg/ch"
@@ -19,12 +18,8 @@ func differences(ctx context.Context, conn *ch.Conn, p *plan.Plan, m *mapping.Ma
 		return nil, err
 	}
 	var entries []plan.Difference
-	pin := func(in, was, is, reason string) {
-		entries = append(entries, plan.Difference{In: in, Old: cmp.Or(was, absent), New: cmp.Or(is, absent), Reason: reason})
-	}
-	lacks := func(kind string, f parity.Finding) {
-		entries = append(entries, plan.Difference{In: kind + " " + f.Subject, Reason: "TODO " + f.Seen + ". Define it alike, or say why queries can take that."})
-	}
+	pin := func(in, reason string) { entries = append(entries, parity.Pin(old, next, in, reason)) }
+	const lacks = ". Define it alike, or say why queries can take that."
 	for _, f := range append(findings, parity.Storage(p, old, next)...) {
 		switch f.Code {
 		case parity.DedupKey:
@@ -32,11 +27,11 @@ func differences(ctx context.Context, conn *ch.Conn, p *plan.Plan, m *mapping.Ma
 			if m.Coarser {
 				reason = "TODO the new key is coarser, so of the rows that share it only the newest is kept. Say why that is right."
 			}
-			pin(f.Subject, old.SortingKey, next.SortingKey, reason)
+			pin(f.Subject, reason)
 		case parity.TTL:
-			pin(f.Subject, old.TTL(), next.TTL(), "TODO rows will expire or move at other times. Say why that is right.")
+			pin(f.Subject, "TODO rows will expire or move at other times. Say why that is right.")
 		case parity.StoragePolicy:
-			pin(f.Subject, old.StoragePolicy, next.StoragePolicy, "TODO the rows will lie on other disks. Say why that is right.")
+			pin(f.Subject, "TODO the rows will lie on other disks. Say why that is right.")
 		case parity.Expression:
 			was, _ := old.Column(f.Subject)
 			is, _ := next.Column(f.Subject)
@@ -44,15 +39,15 @@ func differences(ctx context.Context, conn *ch.Conn, p *plan.Plan, m *mapping.Ma
 			if clock.MatchString(was.Expression) && clock.MatchString(is.Expression) {
 				reason = "Both are the server's time."
 			}
-			pin("expression "+f.Subject, was.Expression, is.Expression, reason)
+			pin("expression "+f.Subject, reason)
 		case parity.IndexMissing, parity.IndexTuning:
-			lacks("index", f)
+			pin("index "+f.Subject, "TODO "+f.Seen+lacks)
 		case parity.ProjectionMissing:
-			lacks("projection", f)
+			pin("projection "+f.Subject, "TODO "+f.Seen+lacks)
 		}
 	}
 	if m.Splits && !sqltext.Same(old.PartitionKey, next.PartitionKey) {
-		pin(plan.CheckSplitVersions, old.PartitionKey, next.PartitionKey,
+		pin(plan.CheckSplitVersions,
 			"TODO versions of one row can land in different partitions, where merges never replace them. Say why they cannot, or why readers can take that.")
 	}
 	return entries, nil

@@ -42,8 +42,8 @@ type draft struct {
 
 // Open reports whether a person has something to decide.
 func (d draft) Open() bool {
-	return slices.ContainsFunc(d.Columns, func(c column) bool { return strings.HasPrefix(c.Reason, "TODO") }) ||
-		slices.ContainsFunc(d.Differences, func(d plan.Difference) bool { return strings.HasPrefix(d.Reason, "TODO") })
+	return slices.ContainsFunc(d.Columns, func(c column) bool { return strings.HasPrefix(c.Reason, plan.Undecided) }) ||
+		slices.ContainsFunc(d.Differences, func(d plan.Difference) bool { return strings.HasPrefix(d.Reason, plan.Undecided) })
 }
 
 // Plan returns a commented plan, in YAML, for moving the rows of source to successor. It only reads.
@@ -109,7 +109,7 @@ func signature(old, next *catalog.Table) *plan.Signature {
 		{Key: "sorting", Old: old.SortingKey, New: next.SortingKey},
 		{Key: "partition", Old: old.PartitionKey, New: next.PartitionKey},
 	} {
-		if !slices.EqualFunc(sqltext.Elements(s.Old), sqltext.Elements(s.New), sqltext.Same) {
+		if !sqltext.SameKey(s.Old, s.New) {
 			return &s
 		}
 	}
@@ -172,36 +172,4 @@ func shardingKey(m *mapping.Mapping) string {
 		return "sipHash64(toString(tuple(" + coarser.SortingKey + ")))"
 	}
 	return "rand()"
-}
-
-// clustersQuery lists the clusters that this node belongs to, and whether each has replicas and is the {cluster} macro.
-const clustersQuery = `SELECT cluster, toBool(max(replica_num) > 1), toBool(cluster IN (SELECT substitution FROM system.macros WHERE macro = 'cluster'))
-FROM system.clusters GROUP BY cluster HAVING max(is_local) ORDER BY cluster`
-
-// cluster prefers the macro, with which one plan serves every install. A guess between several would
-// send DDL to the wrong nodes, so it returns those as candidates.
-func cluster(ctx context.Context, c *ch.Cluster, old *catalog.Table) (name, candidates string, err error) {
-	clusters, err := ch.Select[struct {
-		Name            string
-		Replicas, Macro bool
-	}](ctx, c.First(), clustersQuery)
-	if err != nil {
-		return "", "", err
-	}
-	var fitting []string
-	for _, found := range clusters {
-		if found.Macro && (c.Name == "" || c.Name == found.Name) {
-			return "{cluster}", "", nil
-		}
-		if found.Replicas {
-			fitting = append(fitting, found.Name)
-		}
-	}
-	switch {
-	case c.Name != "" || !old.Replicated() || len(fitting) == 0:
-		return c.Name, "", nil
-	case len(fitting) == 1:
-		return fitting[0], "", nil
-	}
-	return "", strings.Join(fitting, ", "), nil
 }

@@ -120,6 +120,21 @@ func TestWhatIsPickedAndWhatIsLeftOpen(t *testing.T) {
 	}
 }
 
+func TestIndexesAndProjectionsArePinned(t *testing.T) {
+	const plain = ") ENGINE = MergeTree ORDER BY k"
+	_, cluster := connect(t, "CREATE TABLE old (k UInt64, INDEX j k TYPE set(1), PROJECTION p (SELECT k, count() GROUP BY k)"+plain,
+		"CREATE TABLE next (k UInt64, INDEX j k TYPE set(9)"+plain)
+	p, _ := decided(t, cluster, "old", "next")
+	var got []string
+	for _, d := range p.Differences {
+		got = append(got, d.In, d.Old, d.New)
+	}
+	want := []string{"index j", "k TYPE set(1) GRANULARITY 1", "k TYPE set(9) GRANULARITY 1", "projection p", "(SELECT k, count() GROUP BY k)", "none"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestExampleTables(t *testing.T) {
 	for name, c := range map[string]struct{ successor, open string }{
 		"events": {"events_v2", ""},

@@ -107,6 +107,9 @@ func Same(a, b string) bool {
 	})
 }
 
+// SameKey is Same for keys and other lists, whether or not they stand in brackets.
+func SameKey(a, b string) bool { return slices.EqualFunc(Elements(a), Elements(b), Same) }
+
 // volatile are the prefixes of functions whose value depends on more than their arguments.
 var volatile = []string{
 	"now", "today", "yesterday", "current", "utc_timestamp", "utctimestamp", "rand", "generate", "dict", "joinget",
