@@ -32,6 +32,23 @@ func install(t *testing.T) (env []string) {
 	return env
 }
 
+// shell runs a command line, and returns all that it prints.
+func shell(t *testing.T, env []string, command string) (output string, exit int) {
+	sh := exec.CommandContext(t.Context(), "sh", "-c", "exec "+command)
+	sh.Env = env
+	out, err := sh.CombinedOutput()
+	return string(out), exitCode(err)
+}
+
+func succeeds(t *testing.T, env []string, command string) string {
+	t.Helper()
+	out, exit := shell(t, env, command)
+	if exit != 0 {
+		t.Fatalf("%s: exit %d:\n%s", command, exit, out)
+	}
+	return out
+}
+
 // exitCode is -1 for a program that did not run, or was killed.
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
