@@ -47,6 +47,9 @@ changes:
   deleted:
     where: source_table = 'spans'
 
+migrations:
+  baseline: "000116" # the last of Opik's migrations that shapes spans_local_v2
+
 rehearsal:
   schema: ../examples/spans/schema.sql
   rows: ../examples/spans/rows.sql

@@ -23,6 +23,9 @@ changes:
   deleted:
     where: source_table = 'traces'
 
+migrations:
+  baseline: "000114" # the last of Opik's migrations that shapes traces_local_v2
+
 rehearsal:
   schema: ../examples/traces/schema.sql
   rows: ../examples/traces/rows.sql

@@ -165,6 +165,5 @@ finalize:
     - Turn deletion capture off for this table, and lift the DDL freeze.
 
 migrations:
-  baseline: "000114"
   database: ${ANALYTICS_DB_DATABASE_NAME}
   author: opik
