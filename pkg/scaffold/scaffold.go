@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -46,6 +47,18 @@ func (d draft) Open() bool {
 		slices.ContainsFunc(d.Differences, func(d plan.Difference) bool { return strings.HasPrefix(d.Reason, plan.Undecided) })
 }
 
+// names are what the plan spells outside SQL.
+func (d draft) names() []string {
+	names := append([]string{d.Database, d.Tables.Live, d.Tables.Successor}, d.Written...)
+	for _, c := range d.Columns {
+		names = append(names, c.Name)
+	}
+	for _, difference := range d.Differences {
+		names = append(names, difference.In)
+	}
+	return names
+}
+
 // Plan returns a commented plan, in YAML, for moving the rows of source to successor. It only reads.
 // Tables whose rows cannot be compared are a fault.Refused.
 func Plan(ctx context.Context, c *ch.Cluster, source, successor string) (string, error) {
@@ -80,13 +93,21 @@ func Plan(ctx context.Context, c *ch.Cluster, source, successor string) (string,
 	if d.Cluster, d.Candidates, err = cluster(ctx, c, old); err != nil {
 		return "", err
 	}
+	for _, name := range d.names() {
+		if !utf8.ValidString(name) {
+			return "", fault.Refused.Errorf("%q is not UTF-8, so a plan cannot name it. Rename it first", name)
+		}
+	}
 	var out strings.Builder
 	err = layout.Execute(&out, d)
 	return out.String(), err
 }
 
-// scalar writes text as one line of YAML.
+// scalar writes text as one line of YAML. Bytes that are not UTF-8 take SQL's escapes, since YAML has none.
 func scalar(text string) (string, error) {
+	if !utf8.ValidString(text) {
+		text = sqltext.Printable(text)
+	}
 	var node yaml.Node
 	if err := node.Encode(text); err != nil {
 		return "", err

@@ -233,6 +233,18 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
+func TestBytesThatYAMLCannotHold(t *testing.T) {
+	const plain = ") ENGINE = MergeTree ORDER BY k"
+	_, cluster := connect(t, `CREATE TABLE old (k UInt8, e Enum8('\xE9' = 1)`+plain, `CREATE TABLE next (k UInt8, e Enum16('\xE9' = 1)`+plain,
+		"CREATE TABLE named (k UInt8, `caf\\xE9` UInt8"+plain)
+	if p, _ := decided(t, cluster, "old", "next"); p.Columns["e"].New != `Enum16('\xE9' = 1)` {
+		t.Errorf("%+v", p.Columns)
+	}
+	if _, err := Plan(t.Context(), cluster, "old", "named"); fault.Of(err) != fault.Refused || !strings.Contains(err.Error(), `"caf\xe9" is not UTF-8`) {
+		t.Error(err)
+	}
+}
+
 func TestWithoutAClusterThereIsNoWrap(t *testing.T) {
 	var text strings.Builder
 	check(t, layout.Execute(&text, draft{Version: plan.Version, Database: "d", Candidates: "x, y", Tables: plan.Tables{Live: "a", Successor: "b"}}))
