@@ -48,6 +48,7 @@ func FuzzLoad(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(minimal)
+	f.Add("\x00")
 	f.Add(regexp.MustCompile(`\S+\.tmpl`).ReplaceAllString(string(base), "q.sql") + "name: t\ntables: {live: a, successor: b}\n")
 	f.Add("extends: base.yaml\nx-a: &a {name: copy}\nstages: [{<<: *a, requires: [free-disk: 3]}]\npace: null")
 	f.Add("extends: base.yaml\npace: {signals: [{name: s, sql: q.sql, wait: 1}]}\naccept: ~\nstages:")
@@ -55,7 +56,8 @@ func FuzzLoad(f *testing.F) {
 		p, err := files{"p.yaml": text, "base.yaml": minimal, "q.sql": "SELECT 1"}.load()
 		if problems, ok := errors.AsType[*plan.Error](err); ok {
 			for _, problem := range problems.Problems {
-				if problem.At.Line == 0 || problem.Cause == "" || problem.Fix == "" || strings.ContainsAny(problem.String(), "\x1b\r\n") {
+				placed := problem.At.Line > 0 || strings.HasPrefix(problem.Cause, `cannot read the plan "p.yaml"`)
+				if !placed || problem.Cause == "" || problem.Fix == "" || strings.ContainsAny(problem.String(), "\x1b\r\n") {
 					t.Fatalf("%#v", problem)
 				}
 			}
