@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"orchestrate/pkg/cutover"
-	"orchestrate/pkg/plan"
 	"orchestrate/pkg/report"
 )
 
@@ -20,7 +17,7 @@ func (a *app) confirm() *cobra.Command {
 		Example: "  orchestrate confirm plan.yaml maintenance",
 	}
 	t := a.reads(cmd)
-	cmd.ValidArgsFunction = completeFrom(func(p *plan.Plan) []string { return slices.Sorted(maps.Keys(p.Gates)) })
+	cmd.ValidArgsFunction = completeFrom(gateNames)
 	confirm := t.with(func(ctx context.Context, c *cutover.Cutover) (output, error) {
 		gates, err := c.Confirm(ctx)
 		if err != nil {

@@ -17,6 +17,7 @@ func (a *app) diff() *cobra.Command {
 		Long:  "OLD and NEW are each a file, a shipped plan, or REV:path in the git repository.",
 		Example: `  orchestrate diff HEAD:plan.yaml plan.yaml
   orchestrate diff origin/main:plan.yaml plan.yaml --format markdown --exit-code`,
+		ValidArgsFunction: completePlan,
 	}
 	var format report.Format
 	choiceVar(cmd, &format, "format", "the output's form", report.Text, report.Markdown)

@@ -89,10 +89,5 @@ func (c choice[T]) Set(text string) error {
 // untilVar adds --until, which completes to the stages of the plan on the line.
 func untilVar(cmd *cobra.Command, value *string, usage string) {
 	cmd.Flags().StringVar(value, "until", "", usage)
-	_ = cmd.RegisterFlagCompletionFunc("until", completeFrom(func(p *plan.Plan) (names []string) { // the flag exists
-		for _, stage := range p.Stages {
-			names = append(names, stage.Name)
-		}
-		return names
-	}))
+	completeFlag(cmd, "until", stageNames)
 }

@@ -38,6 +38,7 @@ func (a *app) grants() *cobra.Command {
 	untilVar(cmd, &until, "only what the stages up to this `stage` need")
 	flags := cmd.Flags()
 	stages := flags.StringSlice("stage", nil, "only what these `stages` need; also "+strings.Join(slices.Sorted(maps.Keys(ways)), ", "))
+	completeFlag(cmd, "stage", func(p *plan.Plan) []string { return append(stageNames(p), slices.Sorted(maps.Keys(ways))...) })
 	user := flags.String("user", "orchestrate", "the user or role `name` to grant to")
 	revoke := flags.Bool("revoke", false, "print the REVOKE statements instead")
 	ledger := flags.Bool("ledger", false, "print the CREATE statement of the ledger instead")

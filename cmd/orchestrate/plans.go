@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"orchestrate"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/plan"
@@ -38,30 +36,11 @@ func loadPlanWith(load func(string) (*plan.Plan, error), arg string) (*plan.Plan
 		return p, err
 	}
 	if errors.Is(err, fs.ErrNotExist) && !strings.Contains(arg, ":") {
-		return nil, fault.Usage.Errorf("there is no file %q. Name a plan's file, or a shipped plan: %s", arg, strings.Join(shippedPlans(), ", "))
+		return nil, fault.Usage.Errorf("there is no file %q. Name a plan's file, or a shipped plan: %s. `orchestrate export` writes those to plans/",
+			arg, strings.Join(shippedPlans(), ", "))
 	}
 	p, err := load(arg)
 	return p, fault.Usage.Wrap(err)
-}
-
-// completePlan offers the shipped plans, and else files.
-func completePlan(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	names := slices.DeleteFunc(shippedPlans(), func(name string) bool { return len(args) > 0 || typed == "" || !strings.HasPrefix(name, typed) })
-	return names, cobra.ShellCompDirectiveDefault
-}
-
-// completeFrom offers words from the plan that the line names.
-func completeFrom(words func(*plan.Plan) []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			return completePlan(cmd, args, typed)
-		}
-		p, err := loadPlan(args[0])
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveError
-		}
-		return words(p), cobra.ShellCompDirectiveNoFileComp
-	}
 }
 
 // offline makes an action that loads the plan named first, and passes on the other arguments.

@@ -35,6 +35,7 @@ func (a *app) reads(cmd *cobra.Command) *target {
 func (a *app) writes(cmd *cobra.Command) *target {
 	t := a.reads(cmd)
 	cmd.Flags().StringSliceVar(&t.confirm, "confirm", nil, "confirm these `gates`, separated by commas")
+	completeFlag(cmd, "confirm", gateNames)
 	cmd.Flags().DurationVar(&t.reconnect, "reconnect", 2*time.Minute, "how long to wait for a server that was lost")
 	cmd.PreRun = func(*cobra.Command, []string) { a.resumable = true }
 	return t
