@@ -101,7 +101,7 @@ func (s scope) readAlter(sql string) (statement, error) {
 		return statement{}, fault.Usage.Errorf("give one ALTER TABLE statement, not %d. Commas join several commands", len(all))
 	}
 	st := all[0]
-	if st.verb == "" {
+	if st.verb == "" || st.verb == "UPDATE" { // as a command of ALTER, that names a column and no table
 		st.commands, st.settings = readCommands(scan(st.sql))
 	} else if target := st.targets[0]; target.Name != s.Tables.Live || !s.inDatabase(target.Database) {
 		return st, fault.Usage.Errorf("the statement changes %.80q. Write it for the live table, %q", st.sql[target.Start:target.End], s.Tables.Live)

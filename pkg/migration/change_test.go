@@ -50,6 +50,7 @@ func TestChangeRefusesWithTheReason(t *testing.T) {
 		{"MODIFY COLUMN ttft Float32", ChangeOptions{Rollback: "empty"}, fault.Refused, "cannot fit both"},
 		{"DROP COLUMN name", ChangeOptions{}, fault.Usage, "Pass --rollback"},
 		{"DROP INDEX by_id", ChangeOptions{}, fault.Usage, "Pass --rollback"},
+		{"UPDATE name = '' WHERE 1", ChangeOptions{}, fault.Refused, "changes rows"},
 		{"DROP COLUMN name", ChangeOptions{Rollback: "ALTER TABLE spans ADD COLUMN name String"}, fault.Usage, "in the rollback"},
 		{"ALTER TABLE other.traces ADD COLUMN c Int8", ChangeOptions{}, fault.Usage, "live table"},
 		{"ADD COLUMN c Int8; ADD COLUMN d Int8", ChangeOptions{}, fault.Usage, "not 2"},
