@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,18 +111,4 @@ func (a *app) interrupted(ctx context.Context, err error) error {
 		return fault.Failed.Errorf("interrupted. To resume, run: %s", invocation(a.args))
 	}
 	return fault.Failed.Errorf("interrupted")
-}
-
-// operands accepts the arguments that a command's Use names: NAME, [NAME] or NAME...
-// Unlike cobra's validators it never repeats one, which may be a part of a password.
-func operands(cmd *cobra.Command, args []string) error {
-	names := strings.Fields(cmd.Use)[1:]
-	required := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name[0] == '[' })
-	switch {
-	case len(args) < len(required):
-		return fmt.Errorf("%s is missing", strings.TrimSuffix(required[len(args)], "..."))
-	case len(args) > len(names) && !strings.HasSuffix(cmd.Use, "..."):
-		return fmt.Errorf("too many arguments: %s takes %s", cmd.Name(), cmp.Or(strings.Join(names, " "), "none"))
-	}
-	return nil
 }

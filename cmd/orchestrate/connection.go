@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"orchestrate/pkg/fault"
 )
@@ -19,31 +18,24 @@ var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
 // connection holds the flags that find a server.
 type connection struct {
-	flags                *pflag.FlagSet
 	dsns                 []string
 	host, port, database string
 	secure               bool
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
-	c.flags = cmd.Flags()
-	c.flags.StringArrayVar(&c.dsns, "dsn", nil, "the server's `DSN`, once for each shard [CLICKHOUSE_DSN]")
-	c.flags.StringVar(&c.host, "host", "", "the server's `host`, for the native protocol [CLICKHOUSE_HOST]")
-	c.flags.StringVar(&c.port, "port", "", "its `port`: 9000, or 9440 with --secure [CLICKHOUSE_PORT]")
-	c.flags.StringVar(&c.database, "database", "", "the tables' `database`, in place of the plan's")
-	c.flags.BoolVar(&c.secure, "secure", false, "connect with TLS")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&c.dsns, "dsn", nil, "the server's `DSN`, once for each shard [CLICKHOUSE_DSN]")
+	flags.StringVar(&c.host, "host", "", "the server's `host`, for the native protocol [CLICKHOUSE_HOST]")
+	flags.StringVar(&c.port, "port", "", "its `port`: 9000, or 9440 with --secure [CLICKHOUSE_PORT]")
+	flags.StringVar(&c.database, "database", "", "the tables' `database`, in place of the plan's")
+	flags.BoolVar(&c.secure, "secure", false, "connect with TLS")
 	cmd.MarkFlagsMutuallyExclusive("dsn", "host")
 	cmd.MarkFlagsMutuallyExclusive("dsn", "port")
 }
 
 // resolve gives a DSN for each shard. There is no default server.
 func (c *connection) resolve() ([]string, error) {
-	for _, name := range []string{"host", "port", "database"} {
-		// Most likely an unset shell variable, and the environment may name another server.
-		if flag := c.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return nil, fault.Usage.Errorf("--%s is empty", name)
-		}
-	}
 	if len(c.dsns) > 0 {
 		return complete(c.dsns, c.secure), nil
 	}

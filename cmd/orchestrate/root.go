@@ -74,30 +74,6 @@ func (a *app) root(out io.Writer) *cobra.Command {
 	return root
 }
 
-// checkArguments makes a wrong count of arguments, and a missing or unknown command, an error at every level.
-func checkArguments(cmd *cobra.Command) {
-	if !cmd.HasSubCommands() {
-		cmd.Args = operands
-		return
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return nil
-		}
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Errorf("unknown command %q. Did you mean %s?", args[0], strings.Join(near, " or "))
-		}
-		return fmt.Errorf("unknown command %q", args[0])
-	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return errors.Join(cmd.Help(), errors.New("name a command"))
-	}
-	for _, sub := range cmd.Commands() {
-		checkArguments(sub)
-	}
-}
-
 func printVersion(context.Context, []string) (output, error) {
 	built := "unknown"
 	if info, ok := debug.ReadBuildInfo(); ok {

@@ -34,7 +34,7 @@ func (a *app) schemaCheck() *cobra.Command {
 		cmd.MarkFlagsMutuallyExclusive("migrations", other)
 	}
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *dir == "" && (cmd.Flags().Changed("migrations") || opts.Baseline != "" || opts.Properties != nil) {
+		if *dir == "" && (opts.Baseline != "" || opts.Properties != nil) {
 			return errors.New("name the changelog's directory with --migrations")
 		}
 		return nil
