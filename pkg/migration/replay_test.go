@@ -86,8 +86,12 @@ CREATE TABLE "it's 2" AS "${db}"."it's" ENGINE ReplicatedMergeTree ORDER BY k;
 
 func TestTablesComeFromTheChangelogIfItCreatesThem(t *testing.T) {
 	dir := after(t, must(Change(odd(t), "RENAME COLUMN engine TO motor", ChangeOptions{}))(t))
-	if _, err := replayOf(t, odd(t), dir); fault.Of(err) != fault.Usage || !strings.Contains(err.Error(), "rehearsal.schema") {
-		t.Errorf("with no tables: %v", err)
+	for _, schema := range []string{"", "CREATE TABLE `it's` (k UInt64) ENGINE = MergeTree ORDER BY k"} {
+		p := odd(t)
+		p.Rehearsal.Schema.Text = schema
+		if _, err := replayOf(t, p, dir); fault.Of(err) != fault.Usage || !strings.Contains(err.Error(), "rehearsal.schema") {
+			t.Errorf("with the schema %q: %v", schema, err)
+		}
 	}
 	write(t, dir, "000001_tables.sql", oddHistory)
 	r := must(replayOf(t, odd(t), dir))(t)

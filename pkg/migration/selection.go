@@ -29,15 +29,20 @@ func (s scope) origin(history []*file) ([]*file, error) {
 	if slices.Reverse(files); created[s.Tables.Live] && created[s.Tables.Successor] {
 		return files, nil
 	}
-	schema := s.Rehearsal.Schema
-	if schema.Text == "" {
+	clear(created)
+	schema := &file{path: s.Rehearsal.Schema.Name, stray: statements(s.Rehearsal.Schema.Text, 1)}
+	schema = schema.only(func(st statement) bool {
+		if st.verb != "CREATE" || !slices.Contains(s.names(), st.targets[0].Name) {
+			return false
+		}
+		created[st.targets[0].Name] = true
+		return true
+	})
+	if !created[s.Tables.Live] || !created[s.Tables.Successor] {
 		return nil, fault.Usage.Errorf("the migrations up to the baseline do not create both %q and %q. Give %s a rehearsal.schema that does",
 			s.Tables.Live, s.Tables.Successor, s.Path)
 	}
-	f := file{path: schema.Name, stray: statements(schema.Text, 1)}
-	return []*file{f.only(func(st statement) bool {
-		return st.verb == "CREATE" && slices.Contains(s.names(), st.targets[0].Name)
-	})}, nil
+	return []*file{schema}, nil
 }
 
 // pending keeps what changes the plan's tables.
