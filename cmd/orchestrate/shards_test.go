@@ -13,11 +13,10 @@ func TestEachDSNReachesItsShard(t *testing.T) {
 	nodes := sandboxtest.Start(t, sandbox.Options{Shards: 2}).Nodes
 	first := sandboxtest.On(t, nodes[0])
 	shards := []sandboxtest.DB{first, sandboxtest.Named(t, nodes[1], first.Name)}
-	apply := "orchestrate apply testdata/shop/plan.yaml"
 	for _, db := range shards {
 		db.Exec(shop(t)...)
-		apply += " --dsn " + shellQuote(db.DSN)
 	}
+	apply := "orchestrate apply testdata/shop/plan.yaml --dsn " + shellQuote(shards[0].DSN) + " --dsn " + shellQuote(shards[1].DSN)
 	env := install(t)
 
 	out, exit := shell(t, env, apply+" --confirm backup-taken")
