@@ -23,7 +23,7 @@ type ChangeOptions struct {
 	Rollback string
 }
 
-// maxAlterBytes keeps the seven copies of a change and of its rollback within MaxFileBytes.
+// maxAlterBytes keeps the seven copies of a change and of its rollback within plan.MaxFileBytes.
 const maxAlterBytes = 16 << 10
 
 var (
@@ -65,10 +65,10 @@ func Change(p *plan.Plan, alter string, opts ChangeOptions) (string, error) {
 		present string
 		absent  []string
 	}{
-		{layouts[0], "Before the exchange: the live table and its successor.", t.Successor, []string{t.Local}},
-		{layouts[1], "Exchanged and not wrapped: the live table alone.", "", []string{t.Successor, t.Local, t.RollbackBackup}},
-		{layouts[2], "Wrapped: the local table, and the Distributed table if columns change.", t.Local, nil},
-		{layouts[3], "Rolled back: the live table, and the parked one that becomes the successor again.", t.RollbackBackup, []string{t.Successor, t.Local}},
+		{original, "Before the exchange: the live table and its successor.", t.Successor, []string{t.Local}},
+		{exchanged, "Exchanged and not wrapped: the live table alone.", "", []string{t.Successor, t.Local, t.RollbackBackup}},
+		{wrapped, "Wrapped: the local table, and the Distributed table if columns change.", t.Local, nil},
+		{rolledBack, "Rolled back: the live table, and the parked one that becomes the successor again.", t.RollbackBackup, []string{t.Successor, t.Local}},
 	} {
 		fmt.Fprintf(&out, "\n--changeset %s:%s_%s\n--comment: %s\n--preconditions onFail:MARK_RAN onError:HALT\n",
 			author, id, strings.ReplaceAll(string(b.layout.State()), "-", "_"), b.about)
@@ -93,7 +93,7 @@ func (s scope) readAlter(sql string) (statement, error) {
 	if len(sql) > maxAlterBytes {
 		return statement{}, fault.Usage.Errorf("the ALTER is longer than the limit of %s. Split it", plan.Size(maxAlterBytes))
 	}
-	if tokens := scan(sql + "\n;").tokens; len(tokens) == 0 || tokens[len(tokens)-1].Start != len(sql)+1 || tokens[len(tokens)-1].Depth != 0 {
+	if tokens := scan(sql + "\n;").Tokens; len(tokens) == 0 || tokens[len(tokens)-1].Start != len(sql)+1 || tokens[len(tokens)-1].Depth != 0 {
 		return statement{}, fault.Usage.Errorf("the ALTER has a quote, bracket or comment that is not closed")
 	}
 	all := statements(sql, 1)
@@ -101,10 +101,10 @@ func (s scope) readAlter(sql string) (statement, error) {
 		return statement{}, fault.Usage.Errorf("give one ALTER TABLE statement, not %d. Commas join several commands", len(all))
 	}
 	st := all[0]
-	if st.verb == "" {
+	if st.verb == "" || st.verb == "UPDATE" { // as a command of ALTER, that names a column and no table
 		st.commands, st.settings = readCommands(scan(st.sql))
-	} else if target := st.targets[0]; target.name != s.Tables.Live || !s.inDatabase(target.database) {
-		return st, fault.Usage.Errorf("the statement changes %.80q. Write it for the live table, %q", st.sql[target.start:target.end], s.Tables.Live)
+	} else if target := st.targets[0]; target.Name != s.Tables.Live || !s.inDatabase(target.Database) {
+		return st, fault.Usage.Errorf("the statement changes %.80q. Write it for the live table, %q", st.sql[target.Start:target.End], s.Tables.Live)
 	}
 	for _, c := range st.commands {
 		switch {

@@ -5,19 +5,22 @@ import (
 	"strings"
 
 	"orchestrate/pkg/plan"
+	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
 )
 
-// layouts are those in which an install can rest. By the names of its tables there are three: before
-// the exchange, after it and wrapped. The rest differ from these in a parked table, which a guard can see too.
-var layouts = []state.Layout{
-	{Live: state.Old, Successor: state.New},
-	{Live: state.New, Backup: state.Old},
-	{Live: state.Wrapper, Local: state.New, Backup: state.Old},
-	{Live: state.Old, RollbackBackup: state.New},
-	{Live: state.New},
-	{Live: state.Wrapper, Local: state.New},
-}
+// The layouts in which an install can rest. By the names of its tables there are three: before the
+// exchange, after it and wrapped. The rest differ from these in a parked table, which a guard can see too.
+var (
+	original         = state.Layout{Live: state.Old, Successor: state.New}
+	exchanged        = state.Layout{Live: state.New, Backup: state.Old}
+	wrapped          = state.Layout{Live: state.Wrapper, Local: state.New, Backup: state.Old}
+	rolledBack       = state.Layout{Live: state.Old, RollbackBackup: state.New}
+	finalized        = state.Layout{Live: state.New}
+	finalizedWrapped = state.Layout{Live: state.Wrapper, Local: state.New}
+
+	layouts = []state.Layout{original, exchanged, wrapped, rolledBack, finalized, finalizedWrapped}
+)
 
 // table is one of the plan's tables in some layout.
 type table struct {
@@ -50,14 +53,14 @@ func (s scope) inDatabase(name string) bool {
 }
 
 // owns reports whether a table may be one of the plan's.
-func (s scope) owns(t tableName) bool {
-	return s.inDatabase(t.database) && (slices.Contains(s.names(), t.name) || property.MatchString(t.name))
+func (s scope) owns(t sqltext.TableName) bool {
+	return s.inDatabase(t.Database) && (slices.Contains(s.names(), t.Name) || property.MatchString(t.Name))
 }
 
 // changes keeps the statements that depend on the layout. An INSERT into the live name works in all of them.
 func (s scope) changes(statements []statement) []statement {
 	return slices.DeleteFunc(slices.Clone(statements), func(st statement) bool {
-		return !slices.ContainsFunc(st.targets, s.owns) || st.verb == "INSERT" && st.targets[0].name == s.Tables.Live
+		return !slices.ContainsFunc(st.targets, s.owns) || st.verb == "INSERT" && st.targets[0].Name == s.Tables.Live
 	})
 }
 

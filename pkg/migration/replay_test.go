@@ -16,10 +16,10 @@ import (
 )
 
 func replayOf(t *testing.T, p *plan.Plan, dir string) (Report, error) {
-	return Replay(t.Context(), p, dir, ReplayOptions{Baseline: "000114", Sandbox: sandboxtest.Server(t)})
+	return Replay(t.Context(), p, dir, ReplayOptions{Baseline: "000114"})
 }
 
-func TestExamplesReplayInASandboxOfTheirOwn(t *testing.T) {
+func TestExamplesReplay(t *testing.T) {
 	r := must(Replay(t.Context(), shipped(t, "traces"), examples, ReplayOptions{}))(t)
 	expect(t, r, "")
 	var got []string
@@ -86,8 +86,12 @@ CREATE TABLE "it's 2" AS "${db}"."it's" ENGINE ReplicatedMergeTree ORDER BY k;
 
 func TestTablesComeFromTheChangelogIfItCreatesThem(t *testing.T) {
 	dir := after(t, must(Change(odd(t), "RENAME COLUMN engine TO motor", ChangeOptions{}))(t))
-	if _, err := replayOf(t, odd(t), dir); fault.Of(err) != fault.Usage || !strings.Contains(err.Error(), "rehearsal.schema") {
-		t.Errorf("with no tables: %v", err)
+	for _, schema := range []string{"", "CREATE TABLE `it's` (k UInt64) ENGINE = MergeTree ORDER BY k"} {
+		p := odd(t)
+		p.Rehearsal.Schema.Text = schema
+		if _, err := replayOf(t, p, dir); fault.Of(err) != fault.Usage || !strings.Contains(err.Error(), "rehearsal.schema") {
+			t.Errorf("with the schema %q: %v", schema, err)
+		}
 	}
 	write(t, dir, "000001_tables.sql", oddHistory)
 	r := must(replayOf(t, odd(t), dir))(t)
@@ -100,10 +104,10 @@ func TestTablesComeFromTheChangelogIfItCreatesThem(t *testing.T) {
 func TestChangesAndTheirRollbacksRunInEveryLayout(t *testing.T) {
 	s := scope{odd(t)}
 	origin := must(s.origin([]*file{parse("", oddHistory, properties{})}))(t)
-	for _, layout := range layouts[:4] {
+	for _, layout := range []state.Layout{original, exchanged, wrapped, rolledBack} {
 		r := &replay{scope: s, layout: layout}
 		if layout.RollbackBackup != state.Absent {
-			r.layout = layouts[0]
+			r.layout = original
 		}
 		update := func(f ...*file) {
 			t.Helper()
