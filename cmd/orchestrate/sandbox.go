@@ -45,7 +45,7 @@ func (a *app) sandbox() *cobra.Command {
 			}
 			database = cmp.Or(p.Database, database)
 		}
-		server, err := sandbox.Start(ctx, sandbox.Options{Dir: *dir, TCPPort: int(*port), HTTPPort: int(*httpPort), OnDownload: a.downloading})
+		server, err := sandbox.Start(ctx, sandbox.Options{Dir: *dir, TCPPort: int(*port), HTTPPort: int(*httpPort), Events: a.log.Events()})
 		if err != nil {
 			return output{}, err
 		}
@@ -86,5 +86,3 @@ func loadExample(ctx context.Context, node *sandbox.Node, p *plan.Plan, database
 	}
 	return estate.Close()
 }
-
-func (a *app) downloading() { a.log.Events().Infof("fetching the ClickHouse engine, once") }

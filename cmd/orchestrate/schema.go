@@ -26,7 +26,7 @@ func (a *app) schemaCheck() *cobra.Command {
   orchestrate schema check plan.yaml --migrations db/migrations`,
 	}
 	t := a.reads(cmd)
-	opts := migration.ReplayOptions{OnDownload: a.downloading}
+	var opts migration.ReplayOptions
 	dir := cmd.Flags().String("migrations", "", "replay the changelog in this `directory`")
 	cmd.Flags().StringVar(&opts.Baseline, "baseline", "", baselineUsage)
 	cmd.Flags().StringToStringVar(&opts.Properties, "property", nil, "a `name=value` for the changelog's ${name}")
@@ -40,6 +40,7 @@ func (a *app) schemaCheck() *cobra.Command {
 		return nil
 	}
 	replay := offline(func(ctx context.Context, p *plan.Plan, _ []string) (output, error) {
+		opts.Events = a.log.Events()
 		return linted(migration.Replay(ctx, p, *dir, opts))
 	})
 	inspect := t.with(func(ctx context.Context, c *cutover.Cutover) (output, error) {

@@ -71,16 +71,9 @@ func (t *Table) Distributed() bool { return t.Engine == "Distributed" }
 
 // engine splits the engine's text into its own arguments and the clauses after them.
 func (t *Table) engine() (args []string, clauses string) {
-	clauses = strings.TrimPrefix(t.EngineFull, t.Engine)
-	if strings.HasPrefix(clauses, "(") {
-		var inside string
-		_, inside, clauses = sqltext.Call(clauses)
-		args = sqltext.Split(inside)
-	}
-	if t.Replicated() && len(args) >= 2 && strings.HasPrefix(args[0], "'") {
-		args = args[2:] // the Keeper path and the replica's name
-	}
-	return args, clauses
+	c := sqltext.Cursor{SQL: t.EngineFull, Tokens: sqltext.Tokens(t.EngineFull)}
+	_, args = c.Engine()
+	return args, t.EngineFull[c.Peek(0).Start:]
 }
 
 // Arguments are the engine's arguments, less those for replication.

@@ -29,9 +29,9 @@ type Pacer struct {
 	Events event.Sink
 }
 
-// Unthrottled keeps the number of workers, and waits for nothing.
+// Unthrottled keeps the number of workers and the size of pieces, and waits for nothing.
 func (p Pacer) Unthrottled() Pacer {
-	p.Pace = plan.Pace{Workers: p.Workers}
+	p.Pace = plan.Pace{Workers: p.Workers, ChunkRows: p.ChunkRows, ChunkBytes: p.ChunkBytes}
 	return p
 }
 
@@ -41,6 +41,9 @@ func (p Pacer) Each(ctx context.Context, pieces []int, work func(ctx context.Con
 	group.SetLimit(p.Workers)
 	for n, piece := range pieces {
 		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 			if n >= p.Workers {
 				if err := ch.Sleep(ctx, p.Pause); err != nil {
 					return err

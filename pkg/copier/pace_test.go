@@ -2,6 +2,7 @@ package copier
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -62,4 +63,15 @@ func TestSignalMustReturnANumber(t *testing.T) {
 	f := duplicates(t, "")
 	f.Pace.Signals = []plan.Signal{{Name: "mood", SQL: plan.Template{Text: "SELECT 'fine'"}}}
 	says(t, Pacer{Pace: f.Pace, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope}.Wait(t.Context()), `signal mood returned "fine"`)
+}
+
+func TestNoPieceStartsAfterAFailure(t *testing.T) {
+	f := duplicates(t, "")
+	pacer := Pacer{Pace: plan.Pace{Workers: 1}, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope}
+	err := pacer.Each(t.Context(), make([]int, 50), func(context.Context, int) error { return errors.New("broken") })
+	says(t, err, "broken")
+	f.db.Exec("SYSTEM FLUSH LOGS")
+	if kills := f.db.String("SELECT count() FROM system.query_log WHERE query LIKE 'KILL%' AND current_database = currentDatabase()"); kills != "0" {
+		t.Errorf("%s statements were sent and killed", kills)
+	}
 }

@@ -6,12 +6,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
+
 	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
 	"orchestrate/pkg/changes"
 	"orchestrate/pkg/compare"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/mapping"
+	"orchestrate/pkg/sqltext"
 	"orchestrate/pkg/state"
 )
 
@@ -93,7 +96,7 @@ func (c *Cutover) Verify(ctx context.Context, opts VerifyOptions) (Comparison, e
 		return j.shard(ctx, c.shard(conn, m, d), m, *c.progress.swap(d.back), meter.Add)
 	})
 	if wrong := j.Missing + j.Surplus + j.Changed; err == nil && wrong > 0 {
-		err = fault.Differs.Errorf("%d keys differ between %s and %s", wrong, j.Source, j.Target)
+		err = fault.Differs.Errorf("%s and %s differ in %s", sqltext.Printable(j.Source), sqltext.Printable(j.Target), english.Plural(int(wrong), "key", ""))
 	}
 	return j.Comparison, err
 }

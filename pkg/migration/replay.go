@@ -11,6 +11,7 @@ import (
 
 	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
+	"orchestrate/pkg/event"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/parity"
 	"orchestrate/pkg/plan"
@@ -25,8 +26,8 @@ type ReplayOptions struct {
 	Baseline string
 	// Properties are values for ${name}, by name. They win over the changelog's own.
 	Properties map[string]string
-	// OnDownload is as in sandbox.Options.
-	OnDownload func()
+	// Events is as in sandbox.Options.
+	Events event.Sink
 }
 
 // replayed are the three layouts. Those after the exchange have no backup, which any change leaves behind.
@@ -52,7 +53,7 @@ func Replay(ctx context.Context, p *plan.Plan, dir string, opts ReplayOptions) (
 	if err != nil {
 		return Report{}, err
 	}
-	server, err := sandbox.Start(ctx, sandbox.Options{Eager: true, OnDownload: opts.OnDownload})
+	server, err := sandbox.Start(ctx, sandbox.Options{Eager: true, Events: opts.Events})
 	if err != nil {
 		return Report{}, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"orchestrate/pkg/ch"
+	"orchestrate/pkg/parity"
 	"orchestrate/pkg/plan"
 	"orchestrate/pkg/sqltext"
 )
@@ -143,10 +144,10 @@ func (e *Estate) define(ctx context.Context, script string) error {
 	for i := range statements {
 		// The server's own spelling has no EXTRACT(... FROM ...) or the like to mistake for a table.
 		err := e.conn.QueryRow(ctx, "SELECT formatQuerySingleLine("+sqltext.String(statements[i])+")").Scan(&statements[i])
-		if err == nil {
-			statements[i], err = e.site.confine(statements[i])
-		}
 		if err != nil {
+			return fmt.Errorf("statement %d: %s", i+1, parity.Brief(err))
+		}
+		if statements[i], err = e.site.confine(statements[i]); err != nil {
 			return fmt.Errorf("statement %d: %w", i+1, err)
 		}
 	}

@@ -23,7 +23,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return report, fault.Usage.Wrap(err)
 	}
 	if len(o.DSNs) == 0 {
-		server, err := sandbox.Start(ctx, sandbox.Options{OnDownload: func() { o.Events.Infof("fetching the ClickHouse engine, once") }})
+		server, err := sandbox.Start(ctx, sandbox.Options{Events: o.Events})
 		if err != nil {
 			return report, err
 		}

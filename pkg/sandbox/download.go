@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"orchestrate/pkg/event"
 )
 
 // release is an npm package of chDB that holds the engine as a shared library.
@@ -47,7 +49,7 @@ func cacheDir(name string) (string, error) {
 
 // fetch returns the library's path in the user's cache, downloading it if need
 // be. The path exists only once its content is whole and checked.
-func (r release) fetch(ctx context.Context, onDownload func()) (string, error) {
+func (r release) fetch(ctx context.Context, events event.Sink) (string, error) {
 	if here := runtime.GOOS + "/" + runtime.GOARCH; here != r.platform {
 		return "", fmt.Errorf("there is no checked download for %s", here)
 	}
@@ -68,9 +70,7 @@ func (r release) fetch(ctx context.Context, onDownload func()) (string, error) {
 	if _, err := exec.LookPath("npm"); err != nil {
 		return "", errors.New("npm, which downloads it, is not installed")
 	}
-	if onDownload != nil {
-		onDownload()
-	}
+	events.Infof("fetching the ClickHouse engine, once")
 	return path, r.download(ctx, path)
 }
 

@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"orchestrate/pkg/event"
 )
 
 // emptyHome leaves the test with no cached engine, and only the given scripts on PATH.
@@ -56,7 +58,7 @@ func TestSimultaneousStartsDownloadOnce(t *testing.T) {
 	var group errgroup.Group
 	for range 4 {
 		group.Go(func() error {
-			path, err := r.fetch(t.Context(), func() { downloads.Add(1) })
+			path, err := r.fetch(t.Context(), func(event.Event) { downloads.Add(1) })
 			if content, _ := os.ReadFile(path); string(content) != "engine" {
 				t.Errorf("the library holds %q", content)
 			}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"orchestrate/pkg/event"
 )
 
 const (
@@ -44,7 +46,7 @@ func (e engine) String() string {
 
 // findEngine prefers what the user named, then the pinned library, whose
 // behaviour is the tested one, then a program on PATH.
-func findEngine(ctx context.Context, onDownload func()) (engine, error) {
+func findEngine(ctx context.Context, events event.Sink) (engine, error) {
 	if path := os.Getenv("CHDB_LIB_PATH"); path != "" {
 		if _, err := os.Stat(path); err != nil {
 			return engine{}, fmt.Errorf("CHDB_LIB_PATH must name chDB's library file: %w", err)
@@ -52,7 +54,7 @@ func findEngine(ctx context.Context, onDownload func()) (engine, error) {
 		path, err := filepath.Abs(path)
 		return engine{library, path}, err
 	}
-	path, err := pinned.fetch(ctx, onDownload)
+	path, err := pinned.fetch(ctx, events)
 	if err == nil {
 		return engine{library, path}, nil
 	}

@@ -19,6 +19,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
+
+	"orchestrate/pkg/event"
 )
 
 const (
@@ -49,8 +51,8 @@ type Options struct {
 	// parts takes a tenth of a second and not up to a second. Leave it off wherever
 	// times are reported: a real server waits.
 	Eager bool
-	// OnDownload is called before the engine is fetched, which happens once per user.
-	OnDownload func()
+	// Events is told before the engine is fetched, which happens once per user.
+	Events event.Sink
 }
 
 // User is an account with limited rights.
@@ -103,7 +105,7 @@ func (s *Server) start(ctx context.Context, opts Options) error {
 	if err := opts.validate(); err != nil {
 		return err
 	}
-	engine, err := findEngine(ctx, opts.OnDownload)
+	engine, err := findEngine(ctx, opts.Events)
 	if err != nil {
 		return err
 	}

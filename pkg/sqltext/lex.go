@@ -150,6 +150,8 @@ func next(s string) (Kind, int) {
 			return Literal, min(n+1, len(s))
 		}
 		return Quoted, min(n+1, len(s))
+	case c == '$' && heredoc(s) > 0:
+		return Literal, heredoc(s)
 	case isWord(c):
 		for n < len(s) && isWord(s[n]) && oddSpace(s[n:]) == 0 {
 			n++
@@ -160,6 +162,17 @@ func next(s string) (Kind, int) {
 		return Word, n
 	}
 	return Symbol, 1
+}
+
+var heredocTag = regexp.MustCompile(`^\$\w*\$`)
+
+// heredoc measures the string between two $tag$ at the start of s. It is 0 if there is none.
+func heredoc(s string) int {
+	tag := heredocTag.FindString(s)
+	if i := strings.Index(s[len(tag):], tag); tag != "" && i >= 0 {
+		return i + 2*len(tag)
+	}
+	return 0
 }
 
 func isQuote(c byte) bool { return c == '\'' || c == '`' || c == '"' }

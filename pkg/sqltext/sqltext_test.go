@@ -91,3 +91,10 @@ func TestEnginesAreReadWithoutReplication(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeredocIsOneString(t *testing.T) {
+	got := Statements("SELECT $$a;'$$, $x$ $$; $x$; SELECT $1, ${b}; SELECT $$")
+	if len(got) != 3 || got[0] != "SELECT $$a;'$$, $x$ $$; $x$" {
+		t.Errorf("the statements are %q", got)
+	}
+}

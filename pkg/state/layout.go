@@ -85,7 +85,7 @@ func Signed(t *catalog.Table, signature *plan.Signature) string {
 
 func signed(t *catalog.Table, signature *plan.Signature) Role {
 	is := func(want string) bool {
-		return slices.EqualFunc(sqltext.Elements(Signed(t, signature)), sqltext.Elements(want), sqltext.Same)
+		return sqltext.SameKey(Signed(t, signature), want)
 	}
 	switch {
 	case is(signature.Old):
