@@ -100,20 +100,16 @@ func (c Copier) clear(ctx context.Context, chunk Chunk, past Past) (whole bool, 
 	if err != nil || have == want || past == Foreign && max(have, want)-min(have, want) <= want/100 {
 		return true, err
 	}
-	deletions := make([]compare.Deletion, len(partitions))
-	for i, partition := range partitions {
-		deletions[i] = compare.Deletion{Partition: partition, Where: where}
-	}
-	return false, c.Delete(ctx, deletions)
+	return false, compare.DeleteRows(ctx, c.Pair, partitions, func([]compare.Located) string { return where })
 }
 
-func (c Copier) count(ctx context.Context, table, where string) (partitions []string, rows uint64, err error) {
+func (c Copier) count(ctx context.Context, table, where string) (partitions []compare.Located, rows uint64, err error) {
 	query := sqltmpl.Render("copy.count", struct{ Name, Where string }{table, where})
 	err = ch.Each(ctx, c.Conn, query, func(p struct {
 		ID   string
 		Rows uint64
 	}) error {
-		partitions, rows = append(partitions, p.ID), rows+p.Rows
+		partitions, rows = append(partitions, compare.Located{Partition: p.ID}), rows+p.Rows
 		return nil
 	})
 	return partitions, rows, err

@@ -23,14 +23,14 @@ type swaps struct {
 }
 
 // run starts the traffic once the successor is verified, and judges the table after the exchange.
-func (s *swaps) run(ctx context.Context, e *estate) error {
+func (s *swaps) run(ctx context.Context, e *estate, mirror bool) error {
 	if _, err := e.apply(ctx, plan.Verify); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, e.swapLimit)
 	defer cancel()
-	// Batches make that 500 rows a second. Updates that read are left out, since without the mirror they are expected to go wrong.
-	app, err := e.rows.Start(limited, rehearse.Traffic{Writes: 10, Batch: 800, Deletes: e.deletes, NoUpdates: true})
+	// Batches make that 500 rows a second. Without the mirror, updates that read are expected to go wrong.
+	app, err := e.rows.Start(limited, rehearse.Traffic{Writes: 10, Batch: 700, Deletes: e.deletes, Bulk: 1, NoUpdates: !mirror})
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (l *lab) gapSection(ctx context.Context) ([]table, error) {
 			for n := 0; n < l.swaps && err == nil; n++ {
 				shape.Seed++
 				overlay := fmt.Sprintf("stages: [{name: exchange, with: {mirror: %t}}]", mirror)
-				err = l.load(ctx, shape, overlay, func(e *estate) error { return s.run(ctx, e) })
+				err = l.load(ctx, shape, overlay, func(e *estate) error { return s.run(ctx, e, mirror) })
 			}
 			if err != nil {
 				l.fail(&t, err, fmt.Sprint(mirror), count(shape.Rows))
