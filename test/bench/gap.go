@@ -30,7 +30,7 @@ func (s *swaps) run(ctx context.Context, e *estate, mirror bool) error {
 	limited, cancel := context.WithTimeout(ctx, e.swapLimit)
 	defer cancel()
 	// Batches make that 500 rows a second. Without the mirror, updates that read are expected to go wrong.
-	app, err := e.rows.Start(limited, rehearse.Traffic{Writes: 10, Batch: 700, Deletes: e.deletes, Bulk: 1, NoUpdates: !mirror})
+	app, err := e.rows.Start(limited, rehearse.Traffic{Writes: 10, Batch: 1000, Deletes: e.deletes, Bulk: 1, NoUpdates: !mirror})
 	if err != nil {
 		return err
 	}

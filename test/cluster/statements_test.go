@@ -127,7 +127,8 @@ func TestReplicatedTablesAcceptTheToolsStatements(t *testing.T) {
 
 	p.route.To = p.route.To.Named(table.SQL())
 	remove := func(where string) error {
-		return compare.Pair{Conn: p.First(), Route: p.route}.Delete(t.Context(), []compare.Deletion{{Partition: "1", Where: where}, {Partition: "2", Where: where}})
+		rows := []compare.Located{{Partition: "1"}, {Partition: "2"}}
+		return compare.DeleteRows(t.Context(), compare.Pair{Conn: p.First(), Route: p.route}, rows, func([]compare.Located) string { return where })
 	}
 	if err := remove(sqltmpl.Render("sweep.ref", p.route.To) + " IN (1, 2)"); ch.Code(err) != noKeeper {
 		t.Errorf("the sweep's delete gave %v", err)
