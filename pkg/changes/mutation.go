@@ -45,9 +45,17 @@ func (m Mutation) Precedes(partition string, block int64) bool {
 	return i < 0 || m.Blocks[i] < block
 }
 
+// Own reports whether a command is a delete of the tool's.
+func Own(command string) bool {
+	return strings.HasSuffix(strings.TrimRight(command, ")"), "notEmpty("+compare.OwnMark)
+}
+
 // Read tells what a command does. For a Delete it gives the condition, over t's columns.
 // aliases are the names that the table may have had when the command was written.
 func Read(command string, t *catalog.Table, aliases []string) (Effect, string) {
+	if Own(command) {
+		return Harmless, ""
+	}
 	if before, inside, after := sqltext.Call(command); before == "" && after == "" {
 		command = inside
 	}
@@ -55,7 +63,7 @@ func Read(command string, t *catalog.Table, aliases []string) (Effect, string) {
 	action, partition, scoped := sqltext.Cut(head, "IN", "PARTITION")
 	tokens := sqltext.Tokens(action)
 	switch {
-	case len(tokens) == 0 || strings.HasSuffix(strings.TrimRight(where, ")"), "notEmpty("+compare.OwnMark):
+	case len(tokens) == 0:
 		return Harmless, ""
 	case sqltext.Same(action, "DELETE") || sqltext.Same(action, "UPDATE _row_exists = 0"):
 	case tokens[0].Is("UPDATE") || tokens[0].Is("CLEAR") && len(tokens) > 1 && tokens[1].Is("COLUMN"):

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"orchestrate/pkg/ch"
+	"orchestrate/pkg/compare"
 	"orchestrate/pkg/cutover"
 )
 
@@ -84,4 +85,20 @@ func TestALoneDeleteNeverShowsAgain(t *testing.T) {
 		e.apply("")
 		e.want(deleted, "0")
 	}
+}
+
+// The server loses a delete too seldom to wait for. So a row is made to match one afterwards, in a way that the tool takes for its own.
+func TestADeleteThatTheSweepOvertakesIsFinished(t *testing.T) {
+	t.Parallel()
+	const left = "SELECT arraySort(groupArray(k)) FROM live WHERE body = 'doomed'"
+	e := converted.filled(t, 20)
+	e.at(e.run("DELETE FROM live WHERE k = 1"), atExchange)
+	e.at(func() {
+		e.Exec("DELETE FROM live WHERE body = 'doomed'",
+			"ALTER TABLE live UPDATE body = 'doomed' WHERE k = 2 AND notEmpty("+compare.OwnMark+") SETTINGS mutations_sync = 2",
+			"INSERT INTO live (k, v, body) VALUES (100, 1, 'doomed')")
+		e.want(left, "[2,100]") // the control
+	}, atExchange, atToolDelete)
+	e.apply("")
+	e.want(left, "[100]")
 }
