@@ -35,7 +35,7 @@ func Batches[T any](ctx context.Context, p Pair, queries []string, each func([]T
 				batch, err = batch[:0], full.write(batch)
 			}
 			return err
-		})
+		}, ch.Set("max_block_size", batchLimit)) // the driver holds several blocks at once
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ type shape struct {
 	speedUp float64
 }
 
-// The sizes keep a default run within a quarter of an hour on two cores. Most of that is the runbook's verify.
+// The sizes keep a default run within half an hour on two cores.
 var (
 	manyTenants = shape{"many-tenants", "traces", rehearse.Shape{Rows: 300_000, Tenants: 2000, Weeks: 52, FarFutureShare: -1}, 2.5}
 	shapes      = []shape{

@@ -45,7 +45,7 @@ func main() {
 	choose(&o.shapes, "shapes", func(s shape) string { return s.name })
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the rows of every table")
 	flag.IntVar(&o.swaps, "swaps", 3, "swaps for each row of the gap's table")
-	flag.DurationVar(&o.swapLimit, "swap-limit", time.Minute, "give up on a swap after this long")
+	flag.DurationVar(&o.swapLimit, "swap-limit", 3*time.Minute, "give up on a swap after this long")
 	flag.Float64Var(&o.deletes, "deletes", 10, "DELETE statements a second during a swap")
 	flag.StringVar(&o.page, "write", "", "replace each finished section's tables in this `page`")
 	flag.Parse()
