@@ -54,8 +54,10 @@ func TestLifecycleOverHTTPTagsEveryStatement(t *testing.T) {
 	app.wantIn("items")
 
 	// The application speaks the native protocol, and this test's own queries name a format of their own.
+	// Killing a heartbeat that is in flight when a run ends makes the server log an internal query in our name.
 	db.Exec("SYSTEM FLUSH LOGS query_log")
-	const tools = " FROM system.query_log WHERE current_database = currentDatabase() AND interface = 2 AND is_initial_query AND http_user_agent LIKE '%clickhouse-go%'"
+	const tools = " FROM system.query_log WHERE current_database = currentDatabase() AND interface = 2 AND is_initial_query AND NOT is_internal" +
+		" AND http_user_agent LIKE '%clickhouse-go%'"
 	if logged := db.Strings("SELECT DISTINCT query_id" + tools + " AND startsWith(query_id, log_comment || ':')"); len(logged) < len(sent)*9/10 {
 		t.Errorf("sent %d statements, and query_log has %d with their log_comment", len(sent), len(logged))
 	}
