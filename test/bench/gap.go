@@ -50,6 +50,9 @@ func (s *swaps) run(ctx context.Context, e *estate, mirror bool) error {
 	if !judged.Clean() {
 		log.Printf("%+v", judged)
 	}
+	if mirror && did.MissedReads.Count > 0 {
+		log.Printf("missed reads: %+v", did.MissedReads)
+	}
 	s.gaps, s.stale = append(s.gaps, gap.Seconds), append(s.stale, gap.StaleSeconds)
 	s.rows, s.deletes, s.missed = s.rows+did.RowsWritten, s.deletes+did.Deletes, s.missed+did.MissedReads.Count
 	s.faulty += judged.Lost.Count + judged.Stale.Count + judged.Undeleted.Count + judged.Doubled.Count
