@@ -20,8 +20,8 @@ jobs:
       matrix:
         clickhouse: ["26.3", "26.8"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - run: go test -tags replicated ./test/replicated -v -timeout 1h -clickhouse ${{ matrix.clickhouse }}

@@ -71,7 +71,7 @@ func TestASecondCtrlCKillsASwapAndTheSameCommandFinishesIt(t *testing.T) {
 	}
 
 	db.Exec("KILL QUERY" + endless + " SYNC")
-	<-ended
+	_ = <-ended
 	succeeds(t, env, apply)
 	if status := succeeds(t, env, "orchestrate status --json "+shellQuote(file)); !strings.Contains(status, `"state":"exchanged"`) {
 		t.Error(status)

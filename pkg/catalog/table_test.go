@@ -6,12 +6,11 @@ import (
 )
 
 func TestAReplicatedEngineIsReadWithoutItsKeeperPath(t *testing.T) {
-	table := &Table{Facts: Facts{
+	table := &Table{
 		Engine: "ReplicatedReplacingMergeTree",
 		EngineFull: "ReplicatedReplacingMergeTree('/t/{shard}', '{replica}', `the version`, gone) PARTITION BY ttl ORDER BY (k, 'SETTINGS') " +
 			"TTL at + toIntervalDay(1) SETTINGS storage_policy = 'a, b', index_granularity = 8192",
-		Create: "CREATE TABLE db.t (`k` UInt8, `note` String TTL at + toIntervalDay(1), `ttl` UInt8, INDEX `by k` k TYPE minmax GRANULARITY 1) ENGINE = ...",
-	}}
+		Create: "CREATE TABLE db.t (`k` UInt8, `note` String TTL at + toIntervalDay(1), `ttl` UInt8, INDEX `by k` k TYPE minmax GRANULARITY 1) ENGINE = ..."}
 	version, tombstone := table.Versioning()
 	for _, c := range [][2]string{
 		{version, "the version"},

@@ -8,7 +8,7 @@ import (
 	"orchestrate/pkg/sqltext"
 )
 
-var table = &catalog.Table{Facts: catalog.Facts{Database: "db", Name: "t", PartitionKey: "(a, b % 2)"}}
+var table = &catalog.Table{Database: "db", Name: "t", PartitionKey: "(a, b % 2)"}
 
 var commands = []struct {
 	command   string

@@ -79,10 +79,9 @@ func TestDecisionsOnSystemRows(t *testing.T) {
 		{disks(120, 0, 0), ""},
 	} {
 		p, v := load("", ""), &verdict{}
-		c.judge(&inspection{Target: Target{
+		c.judge(&inspection{
 			Plan: p, Cluster: &ch.Cluster{}, Names: state.NamesOf(p.Tables), Old: "t", New: "t2",
-			Nodes: catalog.Nodes{{ID: "a", Tables: map[string]*catalog.Table{"t": {}, "t2": {}}}},
-		}}, v)
+			Nodes: catalog.Nodes{{ID: "a", Tables: map[string]*catalog.Table{"t": {}, "t2": {}}}}}, v)
 		if got := strings.Join(v.lines, "\n"); (v.outcome == Failed) != (c.want != "") || !strings.Contains(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}

@@ -18,7 +18,7 @@ func TestBatchesHandOverEveryRowOnceAndKeepToTheirSize(t *testing.T) {
 	}
 	defer conn.Close()
 	wide := Pair{Conn: conn}
-	wide.From.Table = &catalog.Table{Facts: catalog.Facts{Rows: 1, RawBytes: batchBytes}}
+	wide.From.Table = &catalog.Table{Rows: 1, RawBytes: batchBytes}
 	var sizes []int
 	var next uint64
 	err = Batches(t.Context(), wide, []string{"SELECT number FROM numbers(130)", "SELECT number FROM numbers(130, 120)"}, func(batch []uint64) error {

@@ -56,7 +56,7 @@ func (p Pair) Cut(ctx context.Context, axis mapping.Axis, where string, rows, si
 		last := &spans[len(spans)-1]
 		if last.Rows >= size && uint64(len(spans)) < count && !slices.Equal(point, previous) {
 			last.To = point
-			spans = append(spans, Span{Range: mapping.Range{From: point}})
+			spans = append(spans, Span{From: point})
 		}
 		spans[len(spans)-1].Rows += step
 		previous = point

@@ -9,7 +9,6 @@ import (
 
 	"orchestrate/pkg/catalog"
 	"orchestrate/pkg/ch"
-	"orchestrate/pkg/compare"
 	"orchestrate/pkg/event"
 	"orchestrate/pkg/mapping"
 	"orchestrate/pkg/plan"
@@ -61,7 +60,7 @@ func setUp(t *testing.T, db sandboxtest.DB, opts ch.Options, statements ...strin
 	succeed(t, err)
 	f := &fixture{t: t, db: db, cluster: cluster}
 	f.Copier = Copier{
-		Pair: compare.Pair{Conn: cluster.First(), Route: m.Forward()}, Pace: p.Pace,
+		Conn: cluster.First(), Route: m.Forward(), Pace: p.Pace,
 		Scope: sqltmpl.Scope{Old: m.Old.Name, New: m.New.Name, Everywhere: cluster.All},
 		Events: func(e event.Event) {
 			if w, ok := e.(event.Warning); ok {

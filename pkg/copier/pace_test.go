@@ -29,7 +29,7 @@ func TestThrottle(t *testing.T) {
 			f.db.Exec("SYSTEM STOP MERGES dst", row, row, row)
 			// run lists what happens to one piece of work. A wait takes its own cause away.
 			run := func(limit plan.Limit) (happened []string, err error) {
-				pacer := Pacer{Pace: plan.Pace{Workers: 1}, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope, Events: func(e event.Event) {
+				pacer := Pacer{Workers: 1, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope, Events: func(e event.Event) {
 					if e, ok := e.(event.Throttled); ok {
 						happened = append(happened, e.Reason)
 						if err := f.Conn.Exec(t.Context(), "TRUNCATE TABLE "+f.To.Name); err != nil {
@@ -67,7 +67,7 @@ func TestSignalMustReturnANumber(t *testing.T) {
 
 func TestNoPieceStartsAfterAFailure(t *testing.T) {
 	f := duplicates(t, "")
-	pacer := Pacer{Pace: plan.Pace{Workers: 1}, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope}
+	pacer := Pacer{Workers: 1, Cluster: f.cluster, Conn: f.Conn, Table: f.To.Table, Scope: f.Scope}
 	err := pacer.Each(t.Context(), make([]int, 50), func(context.Context, int) error { return errors.New("broken") })
 	says(t, err, "broken")
 	f.db.Exec("SYSTEM FLUSH LOGS")

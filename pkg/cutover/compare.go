@@ -75,10 +75,9 @@ func (c *Cutover) Verify(ctx context.Context, opts VerifyOptions) (Comparison, e
 	if err != nil {
 		return Comparison{}, err
 	}
-	j := judge{opts: opts, swapped: !named && c.view.state != state.Original, Comparison: Comparison{
+	j := judge{opts: opts, swapped: !named && c.view.state != state.Original,
 		State: c.view.state, Source: opts.Old, Target: opts.New, Keys: []Difference{}, Proofs: c.proofs(),
-		Full: opts.Sample <= 1 && opts.Stride <= 1 && opts.Where == "",
-	}}
+		Full: opts.Sample <= 1 && opts.Stride <= 1 && opts.Where == ""}
 	d := direction{back: j.swapped && opts.Old == c.names.Live}
 	if d.back {
 		j.Source, j.Target = j.Target, j.Source

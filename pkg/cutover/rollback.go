@@ -125,7 +125,7 @@ func (c *Cutover) restore(move state.Move, discard bool) step {
 	if c.progress.back != nil && c.swapped(direction{back: true}) {
 		discard = c.progress.back.Discard
 	}
-	s := step{name: string(move), move: move, Step: c.plan.Rollback.B, direction: direction{back: true, discard: discard}}
+	s := step{name: string(move), move: move, Step: c.plan.Rollback.B, back: true, discard: discard}
 	if move == state.RollbackC {
 		s.Step = c.plan.Rollback.C
 	}

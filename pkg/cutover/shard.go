@@ -50,7 +50,7 @@ func (c *Cutover) shard(conn *ch.Conn, m *mapping.Mapping, d direction) shard {
 		route = m.Back()
 	}
 	s := shard{
-		Feed:  changes.Feed{Pair: compare.Pair{Conn: conn, Route: route}, Hints: c.plan.Changes, Aliases: c.names.Own()},
+		Conn: conn, Route: route, Hints: c.plan.Changes, Aliases: c.names.Own(),
 		n:     conn.Shard,
 		pacer: copier.Pacer{Pace: c.plan.Pace, Cluster: c.cluster, Conn: conn, Table: route.To.Table, Scope: c.scope(), Events: c.events},
 	}

@@ -9,7 +9,7 @@ import (
 
 func table(engine string) *catalog.Table {
 	name := engine[:strings.IndexAny(engine, "( ")]
-	return &catalog.Table{Facts: catalog.Facts{Name: "t", Engine: name, EngineFull: engine}}
+	return &catalog.Table{Name: "t", Engine: name, EngineFull: engine}
 }
 
 func TestSupported(t *testing.T) {

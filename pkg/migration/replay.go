@@ -66,7 +66,7 @@ func Replay(ctx context.Context, p *plan.Plan, dir string, opts ReplayOptions) (
 	}
 	var first *replay
 	for _, layout := range replayed {
-		r := &replay{scope: s, dir: dir, layout: layout, Run: Run{Layout: label(layout)}}
+		r := &replay{scope: s, dir: dir, layout: layout, Layout: label(layout)}
 		if err := r.inScratch(ctx, server, func() error { return r.run(ctx, origin, later) }); err != nil {
 			return Report{}, err
 		}

@@ -104,7 +104,7 @@ func readStatement(sql string, line int) statement {
 		s.commands, _ = readCommands(scan(verb + " INDEX " + oneLine(index) + " " + oneLine(c.Tokens)))
 	case c.Take("INSERT INTO TABLE", "INSERT INTO", "DELETE FROM", "UPDATE", "TRUNCATE TABLE", "TRUNCATE", "OPTIMIZE TABLE"):
 		target()
-		s.commands = []command{{verb: verb{words: s.verb, reach: rows}, rest: oneLine(c.Tokens)}}
+		s.commands = []command{{words: s.verb, reach: rows, rest: oneLine(c.Tokens)}}
 	case c.Take("CREATE OR REPLACE", "CREATE", "REPLACE", "ATTACH", "DETACH", "DROP", "UNDROP", "RENAME", "EXCHANGE"):
 		if !c.Take("TABLE", "TABLES", "VIEW", "MATERIALIZED VIEW") && s.verb != "RENAME" || c.Take("DATABASE", "COLUMN") {
 			return statement{line: line, sql: sql}
@@ -116,7 +116,7 @@ func readStatement(sql string, line int) statement {
 		if c.Take("AS", "CLONE AS") && !c.Take("SELECT", "WITH", "(") {
 			s.model = new(c.Table())
 		}
-		s.commands = []command{{verb: verb{words: s.verb + " TABLE", reach: structure}}}
+		s.commands = []command{{words: s.verb + " TABLE", reach: structure}}
 	default:
 		s.verb = ""
 	}

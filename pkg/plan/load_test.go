@@ -80,6 +80,11 @@ func TestAnExplicitZeroIsNotReplacedByTheDefault(t *testing.T) {
 	equal(t, *p.Stages[2].With.Mirror, false)
 }
 
+func TestAQuestionMarkAndABlankLineWithATabAreRead(t *testing.T) {
+	p := files{"p.yaml": minimal + "\t\ngates: {g: {ask: Sure?}}\naccept: [g]"}.mustLoad(t)
+	equal(t, p.Gates["g"].Ask, "Sure?")
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const text = minimal + "  - name: après\n    uses: sql\n    sql: q.sql\n    after:\n      - |\n        one\n        two\n"
 	const query = "SELECT 'é'\nFROM {{.Live}}\n"

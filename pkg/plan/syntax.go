@@ -1,56 +1,49 @@
 package plan
 
 import (
-	"regexp"
-	"strconv"
+	"errors"
 	"strings"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
 )
 
-// The YAML parser's complaints.
-var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	// fromZero matches those whose lines the parser counts from 0.
-	fromZero      = regexp.MustCompile(`^did not find expected (key|node content|',' or|'-'|<document)`)
-	aboutTab      = regexp.MustCompile(`tab character|cannot start any token`)
-	aboutEncoding = regexp.MustCompile(`UTF-8|Unicode character$|control characters`)
-	aboutAnchor   = regexp.MustCompile(`^unknown anchor '([\w-]+)'`)
-)
-
-// syntaxError places the parser's complaint. The parser gives no column, for some faults
-// no line, and for a tab the line where the enclosing value began.
+// syntaxError places the parser's complaint, and names the usual causes.
 func (l *loader) syntaxError(file, text string, err error) {
-	match := yamlError.FindStringSubmatch(err.Error())
-	complaint, lines := match[2], strings.Split(text, "\n")
-	number, _ := strconv.Atoi(match[1])
-	if fromZero.MatchString(complaint) {
-		number++
+	complaint, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		complaint = &yaml.LoadError{Message: err.Error()}
 	}
-	number = min(max(number, 1), len(lines))
-	at := Position{file, number, 1}
-	// find moves at to the pattern's group, in the first of some lines that has it.
-	find := func(first, last int, pattern string) bool {
-		culprit := regexp.MustCompile(pattern)
-		for n := max(first, 1); n <= last; n++ {
-			if m := culprit.FindStringSubmatchIndex(lines[n-1]); m != nil {
-				at = Position{file, n, utf8.RuneCountInString(lines[n-1][:m[2]]) + 1}
-				return true
-			}
-		}
-		return false
-	}
-	switch anchor := aboutAnchor.FindStringSubmatch(complaint); {
-	case aboutTab.MatchString(complaint) && find(number, len(lines), `^ *(\t)`):
-		l.add(at, "YAML allows only spaces there", "the line is indented with a tab")
-	case aboutEncoding.MatchString(complaint) && find(1, len(lines), `([^\t\P{Cc}]|\x{FFFD})`):
+	if complaint.Stage == yaml.ReaderStage { // It counts bytes, and no lines.
+		lines := strings.Split(strings.ToValidUTF8(text[:min(complaint.Mark.Index, len(text))], ""), "\n")
+		at := Position{file, len(lines), utf8.RuneCountInString(lines[len(lines)-1]) + 1}
 		l.add(at, "remove it, or save the file as UTF-8", "this character is not printable UTF-8")
-	case anchor != nil && find(1, len(lines), `(\*`+anchor[1]+`)([^\w-]|$)`):
+		return
+	}
+	lines := strings.Split(text, "\n")
+	locate := func(m yaml.Mark) (Position, string) {
+		at := Position{file, min(max(m.Line, 1), len(lines)), max(m.Column, 1)}
+		return at, lines[at.Line-1]
+	}
+	at, line := locate(complaint.Mark)
+	if indent := len(line) - len(strings.TrimLeft(line, " ")); at.Column == indent+1 && strings.HasPrefix(line[indent:], "\t") {
+		l.add(at, "YAML allows only spaces there", "the line is indented with a tab")
+		return
+	}
+	// What is left open shows only further down, so the place to look is where it began.
+	if start := complaint.ContextMark; start.Line > 0 && start.Line < at.Line && !strings.Contains(complaint.ContextMsg, "block") {
+		at, line = locate(start)
+	}
+	switch before, _, nbsp := strings.Cut(line, "\u00a0"); {
+	case strings.HasPrefix(complaint.Message, "unknown anchor"):
 		l.add(at, "define the anchor above it in the same file, or put the value in quotes", "this alias has no anchor")
-	case find(number-1, number, `(\x{A0})`):
-		l.add(at, "replace it with a plain space", "invalid YAML at a no-break space: %s", complaint)
+	case strings.Contains(complaint.Message, "comment without"):
+		l.add(at, "put a space before the #", "this comment touches the value before it")
+	case nbsp:
+		at.Column = utf8.RuneCountInString(before) + 1
+		l.add(at, "replace it with a plain space", "invalid YAML at a no-break space: %s", complaint.Message)
 	default:
-		find(number, number, `(\S)`)
-		l.add(at, "from this line on, check the indentation, and quote any value that holds `: ` or `?`, or starts with a symbol",
-			"invalid YAML: %s", complaint)
+		l.add(at, "from here on, check the indentation, and quote any value that holds `: ` or starts with a symbol",
+			"invalid YAML: %s", complaint.Message)
 	}
 }

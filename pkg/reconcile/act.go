@@ -27,13 +27,13 @@ func (s *Sweep) act(ctx context.Context, work map[mapping.Key]Verdict) error {
 			continue
 		}
 		remove = append(remove, v.Remove...)
-		notes = append(notes, Row{Located: compare.Located{Key: key}, Seen: Cleared})
+		notes = append(notes, Row{Key: key, Seen: Cleared})
 		for _, row := range v.Claim {
 			row.Seen = Removed
 			notes = append(notes, row)
 		}
 		if v.Contested {
-			notes = append(notes, Row{Located: compare.Located{Key: key}, Seen: Doubted})
+			notes = append(notes, Row{Key: key, Seen: Doubted})
 		}
 	}
 	var group errgroup.Group

@@ -62,7 +62,7 @@ func TestDecide(t *testing.T) {
 		{name: "back in the parked table after it was cleared", facts: Facts{Parked: rows{stale}, Base: rows{stale}, Notes: rows{{Seen: Cleared}}}, want: want{Insert: 1, Outcome: Present}},
 		{name: "settled", facts: Facts{Parked: rows{tail}, Notes: rows{{Seen: Settled}}}, want: want{Outcome: Unchanged}},
 		{name: "two more copies", plain: true, facts: Facts{Parked: rows{low, low, low}, Base: rows{low}, Live: live{copied(low)}}, want: want{Insert: 2, Outcome: Present}},
-		{name: "only the tool's copy goes", plain: true, facts: Facts{Base: rows{low}, Live: live{copied(low), {Row: Row{Hash: 1, Ref: 7}, Late: true}}}, want: want{Remove: []uint64{1}, Outcome: Deleted}},
+		{name: "only the tool's copy goes", plain: true, facts: Facts{Base: rows{low}, Live: live{copied(low), {Hash: 1, Ref: 7, Late: true}}}, want: want{Remove: []uint64{1}, Outcome: Deleted}},
 	} {
 		v := Decide(c.facts, Rules{Keyed: !c.plain})
 		got := want{Insert: v.Insert, Outcome: v.Outcome, Contested: v.Contested}

@@ -159,7 +159,7 @@ func (s *Sweep) settle(ctx context.Context, verdicts map[mapping.Key]Verdict, re
 			stuck, v.Outcome = append(stuck, compare.Label(key)), ""
 		}
 		if counts[v.Outcome]++; v.Outcome != Unchanged {
-			settled = append(settled, Row{Located: compare.Located{Key: key}, Seen: Settled})
+			settled = append(settled, Row{Key: key, Seen: Settled})
 		}
 		if v.Contested {
 			contested = append(contested, compare.Label(key))

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"time"
+	"uuid"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/cenkalti/backoff/v5"
-	"github.com/google/uuid"
+	"github.com/cenkalti/backoff/v7"
 
 	"orchestrate/pkg/sqltext"
 )
@@ -42,11 +42,11 @@ func (r raced) Unwrap() error { return r.error }
 // The attempts share a query id, so that none can still be running once the key's next operation starts.
 // Each has its own deduplication token, so that a replicated table keeps a row that is sent twice on purpose.
 func (a *App) retry(ctx context.Context, attempt func(context.Context) error) (doubts int, err error) {
-	id := "rehearsal-" + uuid.NewString()
+	id := "rehearsal-" + uuid.New().String()
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: 500 * time.Millisecond}
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		err := attempt(clickhouse.Context(ctx, clickhouse.WithQueryID(id),
-			clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1, "insert_deduplication_token": uuid.NewString()})))
+			clickhouse.WithSettings(clickhouse.Settings{"max_threads": 1, "insert_deduplication_token": uuid.New().String()})))
 		if err == nil || ctx.Err() != nil {
 			return struct{}{}, err
 		}
@@ -61,7 +61,7 @@ func (a *App) retry(ctx context.Context, attempt func(context.Context) error) (d
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
-	if err != nil && ctx.Err() == nil {
+	if err = backoff.LastError(err); err != nil && ctx.Err() == nil {
 		a.locked(func() { a.activity.Failed.add(id, sqltext.Printable(err.Error())) })
 	}
 	return doubts, err

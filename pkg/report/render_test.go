@@ -12,19 +12,16 @@ import (
 	"orchestrate/pkg/cutover"
 	"orchestrate/pkg/fault"
 	"orchestrate/pkg/ledger"
-	"orchestrate/pkg/reconcile"
 	"orchestrate/pkg/report"
 )
 
 // record has text in every field that a user, a key or the server can fill.
 func record(text string) report.Record {
-	proof := cutover.Proof{Unproven: text, Tally: reconcile.Tally{Contested: []string{text, text}}, Doubts: []string{text}, Accepted: []string{text}}
+	proof := cutover.Proof{Unproven: text, Contested: []string{text, text}, Doubts: []string{text}, Accepted: []string{text}}
 	return report.Record{
-		Status: cutover.Status{
-			Plan: text, Database: text, Next: []string{text}, Proofs: []cutover.Proof{proof}, Stages: []cutover.StageStatus{{Name: text}},
-			Nodes: []cutover.NodeStatus{{Node: text, Tables: []cutover.TableStatus{{Name: text}}}},
-			Run:   &ledger.Holder{Who: text, Pulse: ledger.Pulse{Command: text, Stage: text, Throttle: text}},
-		},
+		Plan: text, Database: text, Next: []string{text}, Proofs: []cutover.Proof{proof}, Stages: []cutover.StageStatus{{Name: text}},
+		Nodes: []cutover.NodeStatus{{Node: text, Tables: []cutover.TableStatus{{Name: text}}}},
+		Run:   &ledger.Holder{Who: text, Command: text, Stage: text, Throttle: text},
 		History: []cutover.Happening{
 			{Who: text, Step: text, Text: text, Gate: text},
 			{Step: text, Checks: check.Report{{Name: text, Outcome: check.Passed}}},
@@ -52,12 +49,12 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestContestedKeysAreListed(t *testing.T) {
-	proof := cutover.Proof{Proven: true, Gap: cutover.Gap{Seconds: 0.25}, Tally: reconcile.Tally{Contested: []string{"(1)", "(2)"}}}
+	proof := cutover.Proof{Proven: true, Seconds: 0.25, Contested: []string{"(1)", "(2)"}}
 	want := regexp.MustCompile(`(?s)gap +250ms\n.*contested +\(1\)\n +\(2\)\n`)
 	for _, text := range []string{
 		report.Result(cutover.Result{Proof: &proof}, true),
 		report.Comparison(cutover.Comparison{Proofs: []cutover.Proof{proof}}),
-		report.Record{Status: cutover.Status{Proofs: []cutover.Proof{proof}}}.Render(report.Text),
+		report.Record{Proofs: []cutover.Proof{proof}}.Render(report.Text),
 	} {
 		if !want.MatchString(text) {
 			t.Error(text)

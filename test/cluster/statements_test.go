@@ -140,7 +140,7 @@ func TestReplicatedTablesAcceptTheToolsStatements(t *testing.T) {
 
 func TestSweepSyncsASharedJournal(t *testing.T) {
 	p := pretend(t, ch.OnCluster)
-	sweep := reconcile.Sweep{Feed: changes.Feed{Pair: compare.Pair{Conn: p.First(), Route: p.route}}, Journal: p.Table(p.Names.Journal), SharedJournal: true}
+	sweep := reconcile.Sweep{Conn: p.First(), Route: p.route, Journal: p.Table(p.Names.Journal), SharedJournal: true}
 	_ = sweep.Tail(t.Context(), changes.Beginning, nil) // the journal does not exist
 	if want := []string{"SYSTEM SYNC REPLICA " + sweep.Journal + " LIGHTWEIGHT"}; !slices.Equal(p.sent, want) {
 		t.Errorf("sent %q, want %q", p.sent, want)

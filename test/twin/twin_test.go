@@ -84,13 +84,13 @@ func TestTwin(t *testing.T) {
 	for _, c := range []twinCase{
 		{name: "mirror", tables: converted, traffic: deep},
 		{name: "no mirror", tables: converted, traffic: deep, noMirror: true},
-		{name: "a lone delete, swept ahead of the swap", tables: converted, traffic: traffic{ops: plainOps, depth: 2, allowed: func(h history) bool {
+		{name: "a lone delete, swept ahead of the swap", tables: converted, ops: plainOps, depth: 2, allowed: func(h history) bool {
 			return !h.has(func(s step) bool { return s.op == remove && s.slot == preSnapshot })
-		}}},
+		}},
 		{name: "equal types", tables: alike, traffic: plain},
 		{name: "no version", tables: arrival, traffic: unranked},
 		{name: "duplicates", tables: duplicates, traffic: unranked},
-		{name: "tombstones in both", tables: flagged, traffic: traffic{ops: append([]op{tombstone}, plainOps...)}},
+		{name: "tombstones in both", tables: flagged, ops: append([]op{tombstone}, plainOps...)},
 		{name: "tombstones in the old", tables: flaggedOld, traffic: tombstonesIn(early, lingering)},
 		{name: "coarser key", tables: coarser, traffic: plain},
 		{name: "finer key", tables: finer, traffic: plain},
