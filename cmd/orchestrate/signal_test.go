@@ -71,7 +71,9 @@ func TestASecondCtrlCKillsASwapAndTheSameCommandFinishesIt(t *testing.T) {
 	}
 
 	db.Exec("KILL QUERY" + endless + " SYNC")
-	_ = <-ended
+	if err := <-ended; err == nil {
+		t.Fatal("the endless statement ended by itself")
+	}
 	succeeds(t, env, apply)
 	if status := succeeds(t, env, "orchestrate status --json "+shellQuote(file)); !strings.Contains(status, `"state":"exchanged"`) {
 		t.Error(status)
