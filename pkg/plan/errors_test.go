@@ -30,6 +30,7 @@ func TestEachFaultHasItsPlaceAndCause(t *testing.T) {
 		{minimal + "pace:\n  workers: 1\n pause: 1s", "10:2: invalid YAML"},
 		{minimal + "cluster: 'c'# ours", "8:13: this comment touches the value before it; put a space"},
 		{edit("name: t", "name:\u00a0t"), "2:6: invalid YAML at a no-break space"},
+		{edit("version: 1", "version:\u00a01"), "1:9: invalid YAML at a no-break space"},
 		{minimal + "---\nname: b", "8:1: a second YAML document"},
 		{minimal + "name: u", `8:1: "name" is already set on line 2`},
 		{minimal + "cluster: !env X", `8:10: the YAML tag "!env"`},
